@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tickwheel/tickwheel/internal/alarm"
 	"github.com/tickwheel/tickwheel/internal/workers"
 )
 
@@ -42,7 +43,7 @@ type Scheduler struct {
 	crew        *workers.Crew
 	paused      atomic.Bool
 	subscribers subscribers
-	alarm       alarm
+	alarm       *alarm.Alarm
 	registry    registry
 }
 
@@ -61,7 +62,7 @@ func newScheduler(cfg Config, now func() time.Time) *Scheduler {
 	s.plain = &spec{scheduler: s, policy: defaultPolicy}
 	s.crew = workers.NewCrew(cfg.Workers, s.drain)
 	s.shards = newShards(s)
-	s.alarm.init(&s.clock, s.tick)
+	s.alarm = alarm.New(s.clock.elapsed, s.tick)
 	return s
 }
 

@@ -164,7 +164,7 @@ func (sh *shard) wait(t *Task, w *wheel.Wheel, key int64) int64 {
 func (sh *shard) wakeBy(at int64) {
 	if at < sh.wake.Load() {
 		sh.wake.Store(at)
-		sh.scheduler.alarm.bringForward(at)
+		sh.scheduler.alarm.BringForward(at)
 	}
 }
 

@@ -15,7 +15,7 @@ import "context"
 // scheduler has no goroutine left.
 func (s *Scheduler) Shutdown(ctx context.Context) error {
 	s.sweep(true, false)
-	s.alarm.stop()
+	s.alarm.Stop()
 
 	var err error
 	if s.isExecuting(ctx) {
