@@ -34,7 +34,7 @@ type Config struct {
 
 // Pool starts functions in the order it accepted them. It is safe for concurrent use.
 type Pool struct {
-	crew    *workers.Crew
+	workers *workers.Group
 	onPanic func(*PanicError)
 	queue   int
 
@@ -57,7 +57,7 @@ func New(cfg Config) *Pool {
 	if p.onPanic == nil {
 		p.onPanic = logPanic
 	}
-	p.crew = workers.NewCrew(cfg.Workers, p.drain)
+	p.workers = workers.NewGroup(cfg.Workers, p.drain)
 	return p
 }
 
@@ -111,7 +111,7 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 		ctx = context.WithoutCancel(ctx)
 	}
 	p.mu.Unlock()
-	return p.crew.Wait(ctx)
+	return p.workers.Wait(ctx)
 }
 
 func (p *Pool) accept(fn func()) error {
@@ -120,12 +120,12 @@ func (p *Pool) accept(fn func()) error {
 		return errNilFunc
 	case p.closed:
 		return ErrClosed
-	case p.held-p.crew.Limit() >= p.queue:
+	case p.held-p.workers.Limit() >= p.queue:
 		return ErrFull
 	}
 	p.held++
 	p.accepted.push(fn)
-	p.crew.Wake()
+	p.workers.Wake()
 	return nil
 }
 
@@ -151,7 +151,7 @@ func (p *Pool) drain() {
 		}
 		fn := p.accepted.pop()
 		if p.accepted.len > 0 {
-			p.crew.Wake()
+			p.workers.Wake()
 		}
 		p.mu.Unlock()
 		if running = fn != nil; !running {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 	"github.com/tickwheel/tickwheel/internal/workers"
 	"github.com/tickwheel/tickwheel/trigger"
 )
@@ -19,7 +19,7 @@ type course struct {
 	latest  int       // the run that state.Finished waits for
 	firing  firing
 	oneShot bool
-	prompt  once.Prompt
+	prompt  traits.Inline
 	behind  bool // a gap has been reported, and the task has yet to catch up
 }
 
@@ -37,8 +37,8 @@ const (
 func (s *Scheduler) newCourse(name string, trig trigger.Trigger) (course, error) {
 	c := course{trigger: trig, state: trigger.State{Start: s.clock.now(), Location: s.location}}
 	_, c.oneShot = shotOf(trig)
-	if p, ok := trig.(once.Prompter); ok {
-		c.prompt = p.Prompt()
+	if p, ok := trig.(traits.InlineTrigger); ok {
+		c.prompt = p.Inline()
 	}
 	var a answer
 	if a.ask(trig, &c.state); a.ok {

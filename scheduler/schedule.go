@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 	"github.com/tickwheel/tickwheel/internal/wheel"
 	"github.com/tickwheel/tickwheel/trigger"
 )
@@ -28,7 +28,7 @@ func (s *Scheduler) After(d time.Duration, job Job, opts ...Option) (*Task, erro
 	d = max(d, 0)
 	key := s.clock.elapsed() + int64(d)
 	if len(opts) > 0 || job == nil || key < 0 {
-		return s.admit(s.prepareShot(once.Shot{Kind: once.After, Delay: d}, job, opts))
+		return s.admit(s.prepareShot(traits.OneShot{Kind: traits.After, Delay: d}, job, opts))
 	}
 	return s.admit(&Task{entry: wheel.Entry{When: key}, job: job, spec: s.plain, shot: int64(d)}, nil)
 }
@@ -38,7 +38,7 @@ func (s *Scheduler) prepare(t trigger.Trigger, job Job, opts []Option) (*Task, e
 	if err := trigger.Validate(t); err != nil {
 		return nil, err
 	}
-	if shot, ok := shotOf(t); ok && shot.Kind != once.Wrapped {
+	if shot, ok := shotOf(t); ok && shot.Kind != traits.Wrapped {
 		return s.prepareShot(shot, job, opts)
 	}
 	task, name, err := s.newTask(job, opts, nil)
@@ -49,16 +49,16 @@ func (s *Scheduler) prepare(t trigger.Trigger, job Job, opts []Option) (*Task, e
 }
 
 // prepareShot is prepare for a bare After or At, which needs no record.
-func (s *Scheduler) prepareShot(shot once.Shot, job Job, opts []Option) (*Task, error) {
+func (s *Scheduler) prepareShot(shot traits.OneShot, job Job, opts []Option) (*Task, error) {
 	var zone *time.Location
-	if shot.Kind == once.At {
+	if shot.Kind == traits.At {
 		zone = shot.At.Location()
 	}
 	task, name, err := s.newTask(job, opts, zone)
 	if err != nil {
 		return nil, err
 	}
-	if shot.Kind == once.At {
+	if shot.Kind == traits.At {
 		if task.shot = s.clock.key(shot.At); task.shot == math.MaxInt64 || task.shot == math.MinInt64 {
 			return task, task.start(name, trigger.At(shot.At))
 		}
@@ -136,11 +136,11 @@ func (s *Scheduler) admitAll(tasks []*Task) error {
 	return nil
 }
 
-func shotOf(t trigger.Trigger) (once.Shot, bool) {
-	if t, ok := t.(once.Trigger); ok {
-		return t.Once()
+func shotOf(t trigger.Trigger) (traits.OneShot, bool) {
+	if t, ok := t.(traits.OneShotTrigger); ok {
+		return t.OneShot()
 	}
-	return once.Shot{}, false
+	return traits.OneShot{}, false
 }
 
 func triggerText(t trigger.Trigger) string {

@@ -40,7 +40,7 @@ type Scheduler struct {
 
 	clock       clock
 	shards      []shard
-	crew        *workers.Crew
+	workers     *workers.Group
 	paused      atomic.Bool
 	subscribers subscribers
 	alarm       *alarm.Alarm
@@ -60,7 +60,7 @@ func newScheduler(cfg Config, now func() time.Time) *Scheduler {
 		registry:   registry{limit: max(cfg.MaxTasks, 0)},
 	}
 	s.plain = &spec{scheduler: s, policy: defaultPolicy}
-	s.crew = workers.NewCrew(cfg.Workers, s.drain)
+	s.workers = workers.NewGroup(cfg.Workers, s.drain)
 	s.shards = newShards(s)
 	s.alarm = alarm.New(s.clock.elapsed, s.tick)
 	return s
@@ -123,7 +123,7 @@ type Stats struct {
 
 // Stats returns the current load. Its cost does not depend on the number of tasks.
 func (s *Scheduler) Stats() Stats {
-	stats := Stats{Workers: s.crew.Limit(), Paused: s.paused.Load()}
+	stats := Stats{Workers: s.workers.Limit(), Paused: s.paused.Load()}
 	for i := range s.shards {
 		sh := &s.shards[i]
 		sh.mu.Lock()

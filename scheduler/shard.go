@@ -44,7 +44,7 @@ type shard struct {
 
 func newShards(s *Scheduler) []shard {
 	n := shardCount
-	if s.crew.Limit() == 1 {
+	if s.workers.Limit() == 1 {
 		n = 1 // ties are first come, first served only within a shard
 	}
 	shards := make([]shard, n)
@@ -181,7 +181,7 @@ func (sh *shard) enqueue(t *Task, q *wheel.Queue, key int64) {
 		sh.oldest.Store(key)
 	}
 	if sh.oldest.Load() != wheel.Never {
-		sh.scheduler.crew.Wake()
+		sh.scheduler.workers.Wake()
 	}
 }
 

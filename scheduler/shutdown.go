@@ -19,10 +19,10 @@ func (s *Scheduler) Shutdown(ctx context.Context) error {
 
 	var err error
 	if s.isExecuting(ctx) {
-		err = s.await(ctx, s.crew.WaitOthers, 1)
+		err = s.await(ctx, s.workers.WaitOthers, 1)
 	}
 	if !s.isExecuting(ctx) { // also when a job left the call to a goroutine, and has returned
-		err = s.await(ctx, s.crew.Wait, 0)
+		err = s.await(ctx, s.workers.Wait, 0)
 	}
 	s.sweep(false, err != nil)
 	return err

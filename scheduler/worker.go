@@ -42,7 +42,7 @@ func (s *Scheduler) oldestShard(current int) int {
 
 func (s *Scheduler) wakeForBacklog() {
 	if s.oldestShard(0) >= 0 {
-		s.crew.Wake()
+		s.workers.Wake()
 	}
 }
 

@@ -3,7 +3,7 @@ package trigger
 import (
 	"time"
 
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 )
 
 // After fires once, d after State.Start. A negative d is zero.
@@ -14,8 +14,8 @@ type after time.Duration
 func (a after) Next(s State) (time.Time, bool) { return onlyAt(s.Start.Add(time.Duration(a)), &s) }
 func (a after) String() string                 { return withDuration("@after ", time.Duration(a)) }
 
-func (a after) Once() (once.Shot, bool) {
-	return once.Shot{Kind: once.After, Delay: time.Duration(a)}, true
+func (a after) OneShot() (traits.OneShot, bool) {
+	return traits.OneShot{Kind: traits.After, Delay: time.Duration(a)}, true
 }
 
 // At fires once, when the wall clock reaches t. A t in the past is still due,
@@ -30,9 +30,9 @@ func At(t time.Time) Trigger {
 
 type at struct{ due time.Time }
 
-func (a at) Next(s State) (time.Time, bool) { return onlyAt(a.due, &s) }
-func (a at) String() string                 { return "@at " + formatTime(a.due) }
-func (a at) Once() (once.Shot, bool)        { return once.Shot{Kind: once.At, At: a.due}, true }
+func (a at) Next(s State) (time.Time, bool)  { return onlyAt(a.due, &s) }
+func (a at) String() string                  { return "@at " + formatTime(a.due) }
+func (a at) OneShot() (traits.OneShot, bool) { return traits.OneShot{Kind: traits.At, At: a.due}, true }
 
 func onlyAt(due time.Time, s *State) (time.Time, bool) {
 	return answer(due, s.Runs == 0 && (s.After.IsZero() || due.After(s.After)))

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 )
 
 // FixedRate fires at State.Start and then on a grid of the given period, which
@@ -21,7 +21,7 @@ type rate time.Duration
 
 func (r rate) String() string { return withDuration("@rate ", time.Duration(r)) }
 
-func (rate) Prompt() once.Prompt { return true }
+func (rate) Inline() traits.Inline { return true }
 
 func (r rate) Next(s State) (time.Time, bool) {
 	return onGrid(s.Start, time.Duration(r), s.After), true
@@ -39,7 +39,7 @@ func newEvery(period time.Duration) Trigger {
 
 func (e every) String() string { return withDuration("@every ", time.Duration(e)) }
 
-func (every) Prompt() once.Prompt { return true }
+func (every) Inline() traits.Inline { return true }
 
 func (e every) Next(s State) (time.Time, bool) {
 	period := time.Duration(e)

@@ -177,7 +177,7 @@ func TestAnyCompositionAdvancesAndSurvivesStorage(t *testing.T) {
 				due, ok = next()
 			}
 		}
-		if _, single := shotOf(built); single {
+		if _, single := oneShotOf(built); single {
 			require.LessOrEqual(t, s.Runs, 1)
 		}
 	})

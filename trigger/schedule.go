@@ -9,7 +9,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/tickwheel/tickwheel/cronexpr"
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 )
 
 // Cron fires whenever the wall clock matches expr, strictly after State.Start.
@@ -85,9 +85,9 @@ func (c *schedule) String() string {
 	return opaque(c.times)
 }
 
-func (c *schedule) Prompt() once.Prompt {
+func (c *schedule) Inline() traits.Inline {
 	_, ours := c.times.(*cronexpr.Schedule)
-	return once.Prompt(ours)
+	return traits.Inline(ours)
 }
 
 func (c *schedule) zoneFor(s *State) *time.Location {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tickwheel/tickwheel/cronexpr"
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 	"github.com/tickwheel/tickwheel/trigger"
 )
 
@@ -217,7 +217,7 @@ func TestValidateNamesTheMistake(t *testing.T) {
 			assert.ErrorContains(t, trigger.Validate(bad), want)
 			_, fires := bad.Next(trigger.State{Start: start})
 			assert.False(t, fires, want)
-			_, single := shotOf(bad)
+			_, single := oneShotOf(bad)
 			assert.False(t, single, want)
 			_, err := trigger.Parse(textOf(bad))
 			assert.Error(t, err, want)
@@ -230,11 +230,11 @@ func TestValidateNamesTheMistake(t *testing.T) {
 	assert.ErrorAs(t, trigger.Validate(trigger.Limit(trigger.Cron("nonsense"), 1)), &cronErr)
 }
 
-func shotOf(t trigger.Trigger) (once.Shot, bool) {
-	if o, ok := t.(once.Trigger); ok {
-		return o.Once()
+func oneShotOf(t trigger.Trigger) (traits.OneShot, bool) {
+	if o, ok := t.(traits.OneShotTrigger); ok {
+		return o.OneShot()
 	}
-	return once.Shot{}, false
+	return traits.OneShot{}, false
 }
 
 func TestOneShotsMakeThemselvesKnown(t *testing.T) {
@@ -242,21 +242,21 @@ func TestOneShotsMakeThemselvesKnown(t *testing.T) {
 	hourly := trigger.FixedRate(time.Hour)
 	for _, row := range []struct {
 		trigger trigger.Trigger
-		want    once.Shot
+		want    traits.OneShot
 	}{
-		{trigger.After(time.Hour), once.Shot{Kind: once.After, Delay: time.Hour}},
-		{trigger.After(-time.Hour), once.Shot{Kind: once.After}},
-		{trigger.At(now), once.Shot{Kind: once.At, At: now.Round(0)}},
-		{trigger.Jitter(trigger.After(time.Hour), time.Second), once.Shot{Kind: once.Wrapped}},
-		{trigger.Limit(trigger.At(now), 5), once.Shot{Kind: once.Wrapped}},
-		{trigger.Until(trigger.Limit(hourly, 1), now), once.Shot{Kind: once.Wrapped}},
+		{trigger.After(time.Hour), traits.OneShot{Kind: traits.After, Delay: time.Hour}},
+		{trigger.After(-time.Hour), traits.OneShot{Kind: traits.After}},
+		{trigger.At(now), traits.OneShot{Kind: traits.At, At: now.Round(0)}},
+		{trigger.Jitter(trigger.After(time.Hour), time.Second), traits.OneShot{Kind: traits.Wrapped}},
+		{trigger.Limit(trigger.At(now), 5), traits.OneShot{Kind: traits.Wrapped}},
+		{trigger.Until(trigger.Limit(hourly, 1), now), traits.OneShot{Kind: traits.Wrapped}},
 	} {
-		shot, ok := shotOf(row.trigger)
+		got, ok := oneShotOf(row.trigger)
 		assert.True(t, ok, row.trigger)
-		assert.Equal(t, row.want, shot, row.trigger)
+		assert.Equal(t, row.want, got, row.trigger)
 	}
 	for _, repeating := range []trigger.Trigger{hourly, trigger.Limit(hourly, 2), trigger.Jitter(&impostor{}, 1)} {
-		_, ok := shotOf(repeating)
+		_, ok := oneShotOf(repeating)
 		assert.False(t, ok, repeating)
 	}
 }
@@ -270,7 +270,7 @@ func TestHotPathsDoNotAllocate(t *testing.T) {
 		tr := must(trigger.Parse(text))
 		assert.Zero(t, testing.AllocsPerRun(100, func() {
 			must(0, trigger.Validate(tr))
-			shotOf(tr)
+			oneShotOf(tr)
 			tr.Next(s)
 		}), text)
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tickwheel/tickwheel/internal/once"
+	"github.com/tickwheel/tickwheel/internal/traits"
 )
 
 // wrapper is a trigger refined by one clause.
@@ -45,12 +45,12 @@ func (w *wrapper) String() string {
 	return fmt.Sprintf("%s; %v", opaque(w.inner), w.clause)
 }
 
-func (w *wrapper) Once() (once.Shot, bool) {
+func (w *wrapper) OneShot() (traits.OneShot, bool) {
 	single := w.clause == limit(1)
-	if inner, ok := w.inner.(once.Trigger); ok && !single {
-		_, single = inner.Once()
+	if inner, ok := w.inner.(traits.OneShotTrigger); ok && !single {
+		_, single = inner.OneShot()
 	}
-	return once.Shot{Kind: once.Wrapped}, single
+	return traits.OneShot{Kind: traits.Wrapped}, single
 }
 
 // query is a State on its way through wrappers, with what outer ones have to

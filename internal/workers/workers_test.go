@@ -16,32 +16,32 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// runBatch hands the items to a new crew with a single Wake.
-func runBatch(limit int, items ...func(*Crew)) *Crew {
+// runBatch hands the items to a new group with a single Wake.
+func runBatch(limit int, items ...func(*Group)) *Group {
 	var (
-		next atomic.Int64
-		crew *Crew
+		next  atomic.Int64
+		group *Group
 	)
-	crew = NewCrew(limit, func() {
+	group = NewGroup(limit, func() {
 		for first := true; ; first = false {
 			i := int(next.Add(1))
 			if i > len(items) {
 				return
 			}
 			if first && i < len(items) {
-				crew.Wake()
+				group.Wake()
 			}
-			items[i-1](crew)
+			items[i-1](group)
 		}
 	})
-	crew.Wake()
-	return crew
+	group.Wake()
+	return group
 }
 
 func TestABatchOfSlowItemsFillsTheLimitAndNoMore(t *testing.T) {
 	for limit, want := range map[int]time.Duration{1: 6 * time.Second, 4: 2 * time.Second, 0: time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			start, slow := time.Now(), func(*Crew) { time.Sleep(time.Second) }
+			start, slow := time.Now(), func(*Group) { time.Sleep(time.Second) }
 			require.NoError(t, runBatch(limit, slow, slow, slow, slow, slow, slow).Wait(t.Context()))
 			assert.Equal(t, want, time.Since(start))
 		})
@@ -49,26 +49,26 @@ func TestABatchOfSlowItemsFillsTheLimitAndNoMore(t *testing.T) {
 }
 
 func TestAWorkerThatExitsIsReplaced(t *testing.T) {
-	ran, exit := false, func(*Crew) { runtime.Goexit() }
-	require.NoError(t, runBatch(1, exit, exit, func(*Crew) { ran = true }).Wait(t.Context()))
+	ran, exit := false, func(*Group) { runtime.Goexit() }
+	require.NoError(t, runBatch(1, exit, exit, func(*Group) { ran = true }).Wait(t.Context()))
 	assert.True(t, ran)
 }
 
 func TestWaitOthersLendsThePlaceOfItsWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var order []string
-		crew := runBatch(1,
-			func(c *Crew) {
-				assert.NoError(t, c.WaitOthers(t.Context()))
+		group := runBatch(1,
+			func(g *Group) {
+				assert.NoError(t, g.WaitOthers(t.Context()))
 				time.Sleep(time.Minute)
 				order = append(order, "waiter")
 			},
-			func(*Crew) { order = append(order, "other") },
+			func(*Group) { order = append(order, "other") },
 		)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		require.ErrorIs(t, crew.Wait(ctx), context.DeadlineExceeded)
-		require.NoError(t, crew.Wait(t.Context()))
+		require.ErrorIs(t, group.Wait(ctx), context.DeadlineExceeded)
+		require.NoError(t, group.Wait(t.Context()))
 		assert.Equal(t, []string{"other", "waiter"}, order)
 	})
 }

@@ -1,0 +1,35 @@
+// Package traits lets the built-in triggers tell the scheduler more about themselves than
+// the public Trigger interface does. The methods return types of this package, so that a
+// user's trigger cannot claim a trait by accident.
+package traits
+
+import "time"
+
+// OneShotTrigger is implemented by the built-in triggers that may fire only once.
+type OneShotTrigger interface {
+	// OneShot describes the trigger, and reports false if it can fire more than once.
+	OneShot() (OneShot, bool)
+}
+
+// OneShot describes a trigger that fires at most once.
+type OneShot struct {
+	Kind  Kind
+	Delay time.Duration // for After; never negative
+	At    time.Time     // for At; has no monotonic reading
+}
+
+// Kind says which trigger a OneShot describes.
+type Kind int
+
+// The kinds of one-shot.
+const (
+	Wrapped Kind = iota // only its Next method knows when it fires
+	After               // a valid trigger.After with no wrapper
+	At                  // a valid trigger.At with no wrapper
+)
+
+// InlineTrigger is implemented by the built-in triggers that may be asked under a lock.
+type InlineTrigger interface{ Inline() Inline }
+
+// Inline says that a trigger's Next is quick and calls no user code.
+type Inline bool
