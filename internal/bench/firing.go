@@ -11,9 +11,9 @@ import (
 
 // The workloads in this file let their tasks run.
 
-// ledger checks that each task runs once. It counts in blocks, so that the
-// workers of a burst do not all fight over one counter.
-type ledger struct {
+// runCounter checks that each task runs once. It counts in blocks, so that the
+// workers of a burst do not all contend for one counter.
+type runCounter struct {
 	runs   []atomic.Int32
 	blocks []paddedCounter
 	open   atomic.Int64 // blocks with tasks that have yet to run
@@ -28,32 +28,32 @@ type paddedCounter struct {
 
 const blockSize = 64
 
-func newLedger(size int) *ledger {
-	l := &ledger{runs: make([]atomic.Int32, size), blocks: make([]paddedCounter, (size+blockSize-1)/blockSize), end: make(chan time.Time, 1)}
+func newRunCounter(size int) *runCounter {
+	c := &runCounter{runs: make([]atomic.Int32, size), blocks: make([]paddedCounter, (size+blockSize-1)/blockSize), end: make(chan time.Time, 1)}
 	for id := range size {
-		l.blocks[id/blockSize].Add(1)
+		c.blocks[id/blockSize].Add(1)
 	}
-	l.open.Store(int64(len(l.blocks)))
-	return l
+	c.open.Store(int64(len(c.blocks)))
+	return c
 }
 
-func (l *ledger) ran(id int) {
-	l.runs[id].Add(1)
-	if l.blocks[id/blockSize].Add(-1) == 0 && l.open.Add(-1) == 0 {
-		l.end <- time.Now()
+func (c *runCounter) ran(id int) {
+	c.runs[id].Add(1)
+	if c.blocks[id/blockSize].Add(-1) == 0 && c.open.Add(-1) == 0 {
+		c.end <- time.Now()
 	}
 }
 
 // wait returns when the last task ran.
-func (l *ledger) wait() (time.Time, error) {
-	end := <-l.end
+func (c *runCounter) wait() (time.Time, error) {
+	end := <-c.end
 	time.Sleep(scaled(100 * time.Millisecond)) // for a doubled run to show
-	for id := range l.runs {
-		if runs := l.runs[id].Load(); runs != 1 {
+	for id := range c.runs {
+		if runs := c.runs[id].Load(); runs != 1 {
 			return end, fmt.Errorf("task %d ran %d times", id, runs)
 		}
 	}
-	if l.early.Load() {
+	if c.early.Load() {
 		return end, errors.New("a task ran early")
 	}
 	return end, nil
@@ -65,51 +65,34 @@ func leadFor(side string, size int) time.Duration {
 	return scaled(time.Second) + time.Duration(size)*max(perTask, 2000)
 }
 
-func burst(name string, size int) (figures, error) {
-	side, l := newTimers(name, 0), newLedger(size)
-	due := time.Now().Add(leadFor(name, size)).Round(0)
-	var reached atomic.Bool // once one job has seen the due time, no later one is early
-	ran := func(id int) {
-		if !reached.Load() {
-			if time.Now().Before(due) {
-				l.early.Store(true)
-			} else {
-				reached.Store(true)
-			}
-		}
-		l.ran(id)
-	}
-	add := side.at(due)
-	for id := range size {
-		add(jobFor(name, ran, id))
-	}
-	side.start()
-	end, err := l.wait()
-	return figures{"ms": millis(end.Sub(due)), "rss": peakRSS() / 1e6}, err
-}
-
-// spread reports the lateness of the jobs that do not block.
+// spread reports the lateness of the jobs that do not block, and the process's
+// CPU time over the period in which the tasks fall due.
 func spread(someBlock bool) func(string, int) (figures, error) {
 	return func(name string, size int) (figures, error) {
-		side, l, r := newTimers(name, size), newLedger(size), seeded(0)
+		side, counter, r := newTimers(name, size), newRunCounter(size), seeded(0)
 		blocks := func(id int) bool { return someBlock && id%100 == 0 }
 		start, due, late := time.Now(), make([]time.Duration, size), make([]time.Duration, size)
 		ran := func(id int) {
 			if late[id] = time.Since(start) - due[id]; late[id] < 0 {
-				l.early.Store(true)
+				counter.early.Store(true)
 			}
 			if blocks(id) {
 				time.Sleep(scaled(time.Second))
 			}
-			l.ran(id)
+			counter.ran(id)
 		}
+		lead, period := leadFor(name, size), scaled(3*time.Second)
 		for id := range size {
-			due[id] = leadFor(name, size) + time.Duration(r.Int64N(int64(scaled(3*time.Second))))
+			due[id] = lead + time.Duration(r.Int64N(int64(period)))
 			side.after(id, due[id]-time.Since(start), jobFor(name, ran, id))
 		}
 		side.start()
 		runtime.GC()
-		_, err := l.wait()
+		time.Sleep(lead - time.Since(start))
+		cpu := cpuTime()
+		time.Sleep(lead + period - time.Since(start))
+		cpu = cpuTime() - cpu
+		_, err := counter.wait()
 
 		var others []time.Duration
 		for id := range late {
@@ -118,7 +101,7 @@ func spread(someBlock bool) func(string, int) (figures, error) {
 			}
 		}
 		slices.Sort(others)
-		return figures{"p50": millis(quantile(others, 0.5)), "p99": millis(quantile(others, 0.99))}, err
+		return figures{"p50": millis(quantile(others, 0.5)), "p99": millis(quantile(others, 0.99)), "cpu": millis(cpu)}, err
 	}
 }
 
@@ -165,13 +148,13 @@ func everySecond(name string, size int) (figures, error) {
 // duringCascade times an add and cancel every 20 µs for the second before a
 // million tasks fall due within 200 ms, which is when they cascade.
 func duringCascade(name string, size int) (figures, error) {
-	side, l, r, j := newTimers(name, size+1), newLedger(size), seeded(0), neverRuns(name)
+	side, counter, r, j := newTimers(name, size+1), newRunCounter(size), seeded(0), neverRuns(name)
 	first := time.Now().Add(leadFor(name, size))
 	ran := func(id int) {
 		if time.Until(first) > 0 {
-			l.early.Store(true)
+			counter.early.Store(true)
 		}
-		l.ran(id)
+		counter.ran(id)
 	}
 	for id := range size {
 		side.after(id, time.Until(first)+time.Duration(r.Int64N(int64(200*time.Millisecond))), jobFor(name, ran, id))
@@ -189,7 +172,7 @@ func duringCascade(name string, size int) (figures, error) {
 		for time.Since(start) < 20*time.Microsecond { //nolint:revive // it spins, since a sleep could not be this short
 		}
 	}
-	_, err := l.wait()
+	_, err := counter.wait()
 	slices.Sort(took)
 	return figures{"worst": 1000 * millis(quantile(took, 1)), "p9999": 1000 * millis(quantile(took, 0.9999))}, err
 }

@@ -1,6 +1,6 @@
 // Bench measures tickwheel beside its peers, through their public APIs and with
 // their default settings. Each measurement has a process of its own, the sides
-// take turns, and the figures are medians.
+// alternate, and the figures are medians.
 //
 // A full run rewrites the table in docs/performance.md and the chart beside it.
 package main

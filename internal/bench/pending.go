@@ -8,11 +8,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tickwheel/tickwheel/trigger"
 )
 
 // The workloads in this file hold tasks that never fall due.
 
-var errNotCanceled = errors.New("a pending task could not be cancelled")
+var (
+	errNotCanceled = errors.New("a pending task could not be cancelled")
+	errNotPushed   = errors.New("a pending task could not be pushed back")
+)
 
 func neverRuns(side string) job {
 	return jobFor(side, func(int) { log.Fatal("a task ran early") }, 0)
@@ -73,6 +78,57 @@ func addCancel(goroutines int, churn bool) func(string, int) (figures, error) {
 		n := float64(pairs.Load())
 		return figures{"ns": float64(time.Since(start)) / n, "allocs": (readMetric(allocatedObjects) - allocs) / n}, nil
 	}
+}
+
+// pushBack moves every task to a later time, in random order, and repeats that
+// until two seconds have passed. With at, tickwheel is given an instant instead of a delay.
+func pushBack(at bool) func(string, int) (figures, error) {
+	const step = 30 * time.Minute // longer than any orderTimeout, so that each pass moves every task back
+	return func(name string, size int) (figures, error) {
+		side, j, r := newTimers(name, size+1), neverRuns(name), seeded(1)
+		push, order := pusherFor(side, at), r.Perm(size)
+		empty := liveBytes()
+		fill(side, size, j)
+		runtime.GC()
+
+		// This task falls due during the measurement, unless pushing it back works.
+		side.after(size, time.Second, j)
+		if !push(size, step) {
+			return nil, errNotPushed
+		}
+
+		passes, allocs, start := 0, readMetric(allocatedObjects), time.Now()
+		for passes == 0 || time.Since(start) < scaled(2*time.Second) {
+			passes++
+			for _, slot := range order {
+				if !push(slot, time.Duration(passes)*step+orderTimeout(r)) {
+					return nil, errNotPushed
+				}
+			}
+		}
+		n := float64(passes * size)
+		got := figures{"ns": float64(time.Since(start)) / n, "allocs": (readMetric(allocatedObjects) - allocs) / n}
+		got["bytes"] = (liveBytes() - empty) / float64(size)
+
+		for _, slot := range order {
+			if !side.cancel(slot) {
+				return nil, errNotCanceled
+			}
+		}
+		return got, nil
+	}
+}
+
+// pusherFor returns a function that makes a slot's task due in about d, and reports whether it was pending.
+func pusherFor(side timers, at bool) func(slot int, d time.Duration) bool {
+	if peer, ok := side.(runtimeSide); ok {
+		return func(slot int, d time.Duration) bool { return peer[slot].Reset(d) }
+	}
+	tasks, start := side.(*tickwheelSide).tasks, time.Now()
+	if at {
+		return func(slot int, d time.Duration) bool { return tasks[slot].Reschedule(trigger.At(start.Add(d))) == nil }
+	}
+	return func(slot int, d time.Duration) bool { return tasks[slot].Reschedule(trigger.After(d)) == nil }
 }
 
 // liveHeap leaves out the handles' slots and the empty scheduler.

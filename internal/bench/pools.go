@@ -27,10 +27,10 @@ func newPool(side string) func(func()) error {
 
 func submit(submitters int) func(string, int) (figures, error) {
 	return func(side string, size int) (figures, error) {
-		submit, l := newPool(side), newLedger(size)
+		submit, counter := newPool(side), newRunCounter(size)
 		functions := make([]func(), size)
 		for id := range functions {
-			functions[id] = func() { l.ran(id) }
+			functions[id] = func() { counter.ran(id) }
 		}
 		var group sync.WaitGroup
 		start := time.Now()
@@ -44,7 +44,7 @@ func submit(submitters int) func(string, int) (figures, error) {
 			})
 		}
 		group.Wait()
-		end, err := l.wait()
+		end, err := counter.wait()
 		return figures{"ns": float64(end.Sub(start)) / float64(size)}, err
 	}
 }

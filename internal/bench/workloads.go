@@ -41,7 +41,15 @@ func perOp(chart string) []metric {
 }
 
 func lateness(chart string) []metric {
-	return []metric{{"p99", "p99 lateness, ms", chart}, {"p50", "median lateness, ms", ""}}
+	return []metric{{"p99", "p99 lateness, ms", chart}, {"p50", "median lateness, ms", ""}, {"cpu", "CPU ms", ""}}
+}
+
+func perPushBack() []metric {
+	return []metric{{"ns", "ns each", ""}, {"allocs", "allocations", ""}, {"bytes", "bytes per task afterwards", ""}}
+}
+
+func perBurst() []metric {
+	return []metric{{"ms", "ms to the last run", ""}, {"addAllocs", "allocations to schedule", ""}, {"allocs", "allocations per run", ""}}
 }
 
 func memory(chart string) []metric {
@@ -53,11 +61,17 @@ var workloads = []workload{
 	{"cancel2", "The same, two goroutines", million, withRuntime, libraries, perOp("Add and cancel, two goroutines"), addCancel(2, false)},
 	{"churn1", "Cancel a random old task and add one, 1M pending", million, withRuntime, libraries, perOp("Replace a random task"), addCancel(1, true)},
 	{"churn2", "The same, two goroutines", million, withRuntime, nil, perOp(""), addCancel(2, true)},
+	{"pushAfter", "Push a random task back with `After`, 1M pending", million, withRuntime, nil, perPushBack(), pushBack(false)},
+	{"pushAt", "The same with `At`", million, withRuntime, nil, perPushBack(), pushBack(true)},
 	{"heap", "Live heap, 1M pending", million, withRuntime, libraries, memory("Memory per task"), liveHeap},
 	{
 		"burst", "1M due at one instant", million, []string{"tickwheel", "AfterFunc", "robfig"}, libraries[1:],
 		[]metric{{"ms", "ms to the last run", "A million due at once"}, {"rss", "peak RSS, MB", ""}}, burst,
 	},
+	{"subscriber", "The same with a subscriber", million, []string{"subscribed", "tickwheel"}, nil, perBurst(), observedBurst(subscribe)},
+	{"prom", "The same with `prom` attached", million, []string{"attached", "tickwheel"}, nil, perBurst(), observedBurst(attachProm)},
+	{"timeout", "The same with a `Timeout` that is not reached", million, withRuntime, nil, perBurst(), burstWithTimeout},
+	{"sparse", "1,000 due over 3 s", 1000, withRuntime, nil, lateness(""), spread(false)},
 	{"spread", "100k due over 3 s", 100_000, withRuntime, libraries, lateness("p99 lateness"), spread(false)},
 	{"mixed", "The same, and 1% block for 1 s", 100_000, withRuntime, nil, lateness(""), spread(true)},
 	{
