@@ -19,7 +19,7 @@ func (d startAfter) String() string { return withDuration("startAfter=", time.Du
 
 func (d startAfter) apply(inner Trigger, q query) (time.Time, bool) {
 	q.Start = q.Start.Add(time.Duration(d))
-	return q.ask(inner)
+	return q.next(inner)
 }
 
 // StartAt moves State.Start to first, which may itself be a firing, also of a
@@ -36,18 +36,20 @@ func (c *startAt) String() string { return "startAt=" + formatTime(c.first) }
 
 func (c *startAt) apply(inner Trigger, q query) (time.Time, bool) {
 	earliest := later(c.first, q.Start.Round(0))
-	if q.attached.IsZero() {
-		q.attached = q.Start
+	if q.originalStart.IsZero() {
+		q.originalStart = q.Start
 	}
-	q.Start, q.Location = c.first, q.location()
+	q.Location = q.location() // By default it is Start's, which the next line replaces.
+	q.Start = c.first
 	if q.Runs > 0 {
-		// The beginning lies behind, even if the wall clock has since stepped back.
-		return q.ask(inner)
+		// The task has already run, so its start is in the past, even if the wall
+		// clock has since been set back to before it.
+		return q.next(inner)
 	}
 	if earliest.After(c.first) {
 		q.After = later(q.After, earliest.Add(-1))
 	}
-	due, ok := q.ask(inner)
+	due, ok := q.next(inner)
 	return due, ok && !due.Before(earliest)
 }
 
@@ -61,7 +63,7 @@ type until struct{ last time.Time }
 func (c *until) String() string { return "until=" + formatTime(c.last) }
 
 func (c *until) apply(inner Trigger, q query) (time.Time, bool) {
-	due, ok := q.ask(inner)
+	due, ok := q.next(inner)
 	return due, ok && !due.After(c.last)
 }
 
@@ -83,7 +85,7 @@ func (n limit) apply(inner Trigger, q query) (time.Time, bool) {
 	if q.Runs >= int(n) {
 		return time.Time{}, false
 	}
-	return q.ask(inner)
+	return q.next(inner)
 }
 
 func notNegative(d time.Duration) error {

@@ -9,8 +9,8 @@ import (
 
 // Calendar says when a trigger wrapped in [Except] may fire.
 //
-// The built-in calendars name what they exclude, and judge an instant by what
-// the wall clock shows then: a window covers both passes of a repeated hour, and
+// The built-in calendars name what they exclude, and go by what the wall clock
+// shows at an instant: a window covers both passes of a repeated hour, and
 // a day without a midnight begins when its clock does.
 type Calendar interface {
 	// NextIncluded returns the first included instant at or after t, or false if
@@ -28,12 +28,13 @@ func Dates(days ...time.Time) Calendar {
 		}
 		c.dates = append(c.dates, dateOf(t.Date()))
 	}
-	return c.normalized()
+	c.sort()
+	return c.checked()
 }
 
 // DatesFunc excludes the days for which excluded reports true, which is how a
 // holiday library plugs in. It passes some instant of the day, in the zone that
-// the calendar is asked in, and may do so concurrently. It has no text form.
+// the calendar is read in, and may do so concurrently. It has no text form.
 func DatesFunc(excluded func(day time.Time) bool) Calendar {
 	if excluded == nil {
 		return badCalendar("DatesFunc: the function is nil")
@@ -49,7 +50,8 @@ func Weekdays(days ...time.Weekday) Calendar {
 		}
 	}
 	c := calendar{weekdays: slices.Clone(days)}
-	return c.normalized()
+	c.sort()
+	return c.checked()
 }
 
 // Yearly excludes one date of every year. 29 February concerns leap years only.
@@ -77,27 +79,8 @@ func DailyWindow(from, to time.Duration) Calendar {
 	if to < from {
 		c.windows = []window{{0, to}, {from, fullDay}}
 	}
-	return c.normalized()
-}
-
-// Union excludes whatever any of the calendars excludes.
-func Union(calendars ...Calendar) Calendar {
-	var all calendar
-	for _, c := range calendars {
-		if err := checkCalendar(c); err != nil {
-			return invalidCalendar{err}
-		}
-		part, ok := c.(*calendar)
-		if !ok {
-			part = &calendar{others: []Calendar{c}}
-		}
-		all.dates = append(all.dates, part.dates...)
-		all.yearly = append(all.yearly, part.yearly...)
-		all.weekdays = append(all.weekdays, part.weekdays...)
-		all.windows = append(all.windows, part.windows...)
-		all.others = append(all.others, part.others...)
-	}
-	return all.normalized()
+	c.sort()
+	return c.checked()
 }
 
 func checkCalendar(c Calendar) error {

@@ -90,7 +90,7 @@ func TestExceptGivesUpAfter100000Jumps(t *testing.T) {
 
 	nested := trigger.Except(trigger.Jitter(trigger.Except(everySecond, allowEvery(1000)), 0), allowEvery(1000))
 	assert.False(t, fires(nested))
-	assert.Less(t, asked, 101_000, "nested Excepts share the allowance")
+	assert.Less(t, asked, 101_000, "nested Excepts share the jumpBudget")
 }
 
 func TestExceptPassesOverAnExclusionInOneJump(t *testing.T) {

@@ -34,6 +34,7 @@ func (c *calendar) String() string {
 	return strings.Join(items, ",")
 }
 
+// joinedAtMidnight joins the two halves of a window that crosses midnight.
 func joinedAtMidnight(windows []window) []window {
 	last := len(windows) - 1
 	if last < 1 || windows[0].from != 0 || windows[last].to != fullDay {

@@ -6,18 +6,28 @@ import (
 )
 
 // Except skips the firings of t that c excludes; it does not shift them. The
-// calendar is asked in the zone that t's cron expression names, else in
+// calendar is read in the zone that t's cron expression names, else in
 // State.Location.
 //
 // Except jumps over each excluded stretch in one step. After 100,000 jumps that
-// find no firing it concludes that there is none.
+// find no firing it reports that there is none.
 func Except(t Trigger, c Calendar) Trigger {
-	return wrap("Except", t, &except{c, zoneOf(t)}, checkCalendar(c))
+	if u, ok := c.(*union); ok {
+		c = u.merged()
+	}
+	e := &except{calendar: c, zone: zoneOf(t), depth: 1}
+	if w, ok := t.(*wrapper); ok {
+		if inner, ok := w.clause.(*except); ok {
+			e.depth += inner.depth
+		}
+	}
+	return wrap("Except", t, e, checkCalendar(c))
 }
 
 type except struct {
 	calendar Calendar
 	zone     *time.Location // nil if the inner trigger names none
+	depth    int            // how many Excepts are nested directly in each other, from this one inwards
 }
 
 func (e *except) String() string {
@@ -35,12 +45,21 @@ func (e *except) apply(inner Trigger, q query) (time.Time, bool) {
 	if q.jumps == nil {
 		q.jumps = new(maxJumps)
 	}
+	var deep *nest
+	if e.depth > maxShallowDepth {
+		deep, inner = flatten(e, inner)
+	}
 	for {
-		due, ok := q.ask(inner)
+		due, ok := q.next(inner)
 		if !ok {
 			return time.Time{}, false
 		}
-		included, ok := q.jumps.nextIncluded(e.calendar, due.In(zone))
+		var included time.Time
+		if deep != nil {
+			included, ok = deep.nextIncluded(due.In(zone), q.jumps)
+		} else {
+			included, ok = nextIncluded(e.calendar, due.In(zone), q.jumps)
+		}
 		if !ok || !included.After(due) {
 			return due, ok
 		}
@@ -52,20 +71,21 @@ func (e *except) apply(inner Trigger, q query) (time.Time, bool) {
 	}
 }
 
-// allowance is how many more jumps a search may make.
-type allowance int
+// jumpBudget is how many more jumps a search may make.
+type jumpBudget int
 
-const maxJumps allowance = 100_000
+const maxJumps jumpBudget = 100_000
 
-func (a *allowance) spend() bool {
-	*a--
-	return *a >= 0
+// spend takes one jump from the budget, and reports false if there was none left.
+func (b *jumpBudget) spend() bool {
+	*b--
+	return *b >= 0
 }
 
-// nextIncluded asks c, and charges a for the steps that a built-in calendar takes.
-func (a *allowance) nextIncluded(c Calendar, t time.Time) (time.Time, bool) {
+// nextIncluded is c.NextIncluded, except that a built-in calendar takes its steps from the budget.
+func nextIncluded(c Calendar, t time.Time, jumps *jumpBudget) (time.Time, bool) {
 	if c, ok := c.(*calendar); ok {
-		return c.search(t, a)
+		return c.search(t, jumps)
 	}
 	return c.NextIncluded(t)
 }

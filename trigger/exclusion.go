@@ -7,15 +7,15 @@ import (
 	"time"
 )
 
-// calendar is every built-in calendar and any union of them. One sorted form
+// calendar represents any built-in calendar, or a merged union. One sorted form
 // gives equal calendars equal text, and makes a step cost O(log n) in the number
 // of dates and windows.
 type calendar struct {
 	weekdays []time.Weekday
 	yearly   []date // in year 0
 	dates    []date
-	windows  []window   // apart from each other, and split at midnight
-	others   []Calendar // without a text form
+	windows  []window   // they neither touch nor overlap, and are split at midnight
+	others   []Calendar // the user's calendars and functions, which have no text form
 }
 
 // date is a day written as the number yyyymmdd.
@@ -30,10 +30,25 @@ type window struct{ from, to time.Duration }
 
 const fullDay = 24 * time.Hour
 
-// normalized brings c into its sorted form.
-func (c *calendar) normalized() Calendar {
-	c.weekdays, c.yearly, c.dates = sortedSet(c.weekdays), sortedSet(c.yearly), sortedSet(c.dates)
-	c.windows = merged(c.windows)
+// add makes c exclude what part excludes too. The caller must then sort c.
+func (c *calendar) add(part *calendar) {
+	c.weekdays = append(c.weekdays, part.weekdays...)
+	c.yearly = append(c.yearly, part.yearly...)
+	c.dates = append(c.dates, part.dates...)
+	c.windows = append(c.windows, part.windows...)
+	c.others = append(c.others, part.others...)
+}
+
+// sort brings c into its sorted form.
+func (c *calendar) sort() {
+	c.weekdays = sortedSet(c.weekdays)
+	c.yearly = sortedSet(c.yearly)
+	c.dates = sortedSet(c.dates)
+	c.windows = mergeWindows(c.windows)
+}
+
+// checked returns c, which must be sorted, or an invalidCalendar if c excludes every instant.
+func (c *calendar) checked() Calendar {
 	if len(c.weekdays) == 7 || len(c.yearly) == 366 || slices.Contains(c.windows, window{0, fullDay}) {
 		return badCalendar("the calendar excludes every instant")
 	}
@@ -45,7 +60,7 @@ func sortedSet[T cmp.Ordered](s []T) []T {
 	return slices.Compact(s)
 }
 
-func merged(windows []window) []window {
+func mergeWindows(windows []window) []window {
 	slices.SortFunc(windows, func(a, b window) int { return cmp.Compare(a.from, b.from) })
 	var out []window
 	for _, w := range windows {
@@ -60,12 +75,12 @@ func merged(windows []window) []window {
 
 func (c *calendar) NextIncluded(t time.Time) (time.Time, bool) { return c.search(t, new(maxJumps)) }
 
-// search jumps from one exclusion to the next until none holds.
-func (c *calendar) search(t time.Time, jumps *allowance) (time.Time, bool) {
+// search jumps from one exclusion to the next until it reaches an included instant.
+func (c *calendar) search(t time.Time, jumps *jumpBudget) (time.Time, bool) {
 	for {
 		next, ok := c.step(t)
 		if !ok || !next.After(t) {
-			return answer(t, ok)
+			return zeroUnlessOK(t, ok)
 		}
 		if !jumps.spend() {
 			return time.Time{}, false
@@ -98,8 +113,8 @@ func has[T cmp.Ordered](sorted []T, v T) bool {
 	return found
 }
 
-// dayFunc makes a single step, and so serves only inside a calendar, whose search
-// repeats it.
+// dayFunc is the function given to DatesFunc. Its NextIncluded passes over at most
+// one day, so it works only inside a calendar, whose search calls it repeatedly.
 type dayFunc func(day time.Time) bool
 
 func (excluded dayFunc) NextIncluded(t time.Time) (time.Time, bool) {

@@ -23,7 +23,7 @@ type jitter time.Duration
 func (j jitter) String() string { return withDuration("jitter=", time.Duration(j)) }
 
 func (j jitter) apply(inner Trigger, q query) (time.Time, bool) {
-	seed := q.attached
+	seed := q.originalStart
 	if seed.IsZero() {
 		seed = q.Start
 	}
@@ -31,7 +31,7 @@ func (j jitter) apply(inner Trigger, q query) (time.Time, bool) {
 	if !q.After.IsZero() {
 		q.After = q.After.Add(-offset)
 	}
-	due, ok := q.ask(inner)
+	due, ok := q.next(inner)
 	return due.Add(offset), ok
 }
 

@@ -34,8 +34,10 @@ func (a at) Next(s State) (time.Time, bool)  { return onlyAt(a.due, &s) }
 func (a at) String() string                  { return "@at " + formatTime(a.due) }
 func (a at) OneShot() (traits.OneShot, bool) { return traits.OneShot{Kind: traits.At, At: a.due}, true }
 
+// onlyAt is the Next of a trigger whose only firing is at due.
 func onlyAt(due time.Time, s *State) (time.Time, bool) {
-	return answer(due, s.Runs == 0 && (s.After.IsZero() || due.After(s.After)))
+	passed := !s.After.IsZero() && !due.After(s.After)
+	return zeroUnlessOK(due, s.Runs == 0 && !passed)
 }
 
 // unset reports whether t is the zero time or earlier, which State cannot tell

@@ -54,7 +54,8 @@ func Parse(text string) (Trigger, error) {
 	var t Trigger
 	for i, part := range parts {
 		var err error
-		if part = strings.TrimSpace(part); i == 0 {
+		part = strings.TrimSpace(part)
+		if i == 0 {
 			t, err = parseBase(part)
 		} else {
 			t, err = parseClause(t, part)
@@ -99,21 +100,22 @@ func parseClause(t Trigger, text string) (Trigger, error) {
 	value = strings.TrimSpace(value)
 	switch keyword(name) {
 	case "startafter":
-		return build(around(t, StartAfter), parseDuration, value)
+		return build(withInner(t, StartAfter), parseDuration, value)
 	case "startat":
-		return build(around(t, StartAt), parseTime, value)
+		return build(withInner(t, StartAt), parseTime, value)
 	case "until":
-		return build(around(t, Until), parseTime, value)
+		return build(withInner(t, Until), parseTime, value)
 	case "limit":
-		return build(around(t, Limit), parseCount, value)
+		return build(withInner(t, Limit), parseCount, value)
 	case "except":
-		return build(around(t, Except), parseCalendar, value)
+		return build(withInner(t, Except), parseCalendar, value)
 	case "jitter":
-		return build(around(t, Jitter), parseDuration, value)
+		return build(withInner(t, Jitter), parseDuration, value)
 	}
 	return nil, errors.New("want name=value, where the name is startAfter, startAt, until, limit, except or jitter")
 }
 
+// build parses text and passes the value to a constructor.
 func build[V any](construct func(V) Trigger, parse func(string) (V, error), text string) (Trigger, error) {
 	v, err := parse(text)
 	if err != nil {
@@ -122,7 +124,8 @@ func build[V any](construct func(V) Trigger, parse func(string) (V, error), text
 	return construct(v), nil
 }
 
-func around[V any](t Trigger, construct func(Trigger, V) Trigger) func(V) Trigger {
+// withInner fixes the first argument of a wrapper's constructor.
+func withInner[V any](t Trigger, construct func(Trigger, V) Trigger) func(V) Trigger {
 	return func(v V) Trigger { return construct(t, v) }
 }
 

@@ -87,12 +87,13 @@ func (d delayFromStart) Next(s State) (time.Time, bool) {
 	return delayed(s.Started, time.Duration(d), &s), true
 }
 
-// delayed counts whole delays from mark, or from Start until a run has set one.
-func delayed(mark time.Time, delay time.Duration, s *State) time.Time {
-	if mark.IsZero() {
+// delayed returns the first time after s.After that is a whole number of delays
+// after lastRun. Before the first run, lastRun is zero and the delays count from Start.
+func delayed(lastRun time.Time, delay time.Duration, s *State) time.Time {
+	if lastRun.IsZero() {
 		return onGrid(s.Start, delay, s.After)
 	}
-	return onGrid(mark.Add(delay), delay, s.After)
+	return onGrid(lastRun.Add(delay), delay, s.After)
 }
 
 // onGrid returns the first of origin, origin+period, ... that is later than
@@ -105,7 +106,9 @@ func onGrid(origin time.Time, period time.Duration, after time.Time) time.Time {
 		return origin.Add(gap - gap%period).Add(period) // in two steps, as the sum can overflow
 	}
 	// A Duration ends at 292 years, so take the remainder in 128 bits.
-	seconds, nanos := after.Unix()-origin.Unix()-1, 1e9+after.Nanosecond()-origin.Nanosecond()
+	// One second is moved to nanos, which keeps nanos positive.
+	seconds := after.Unix() - origin.Unix() - 1
+	nanos := 1e9 + after.Nanosecond() - origin.Nanosecond()
 	hi, lo := bits.Mul64(uint64(seconds), 1e9)
 	lo, carry := bits.Add64(lo, uint64(nanos), 0)
 	past := time.Duration(bits.Rem64(hi+carry, lo, uint64(period)))

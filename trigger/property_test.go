@@ -147,6 +147,39 @@ func TestWrappersFilterOrShiftATimetable(t *testing.T) {
 	})
 }
 
+// A wrapper that changes nothing keeps the Excepts of a nest apart, so that each searches on its own.
+func TestADeepNestOfExceptsAgreesWithSeparateOnes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := trigger.State{Start: drawStart(t)}
+		// This trigger's due times depend on where each jump ends, so any other jump shows.
+		var nested trigger.Trigger = triggerFunc(func(s trigger.State) (time.Time, bool) {
+			if s.After.IsZero() {
+				return s.Start, true
+			}
+			return s.After.Add(7 * time.Minute), true
+		})
+		separate := nested
+		days := make([]int, rapid.IntRange(10, 60).Draw(t, "depth"))
+		for i := range days {
+			days[i] = i
+		}
+		for _, n := range rapid.Permutation(days).Draw(t, "order") {
+			day := s.Start.AddDate(0, 0, n)
+			c := trigger.Dates(day)
+			switch rapid.IntRange(0, 9).Draw(t, "kind") {
+			case 8:
+				from := drawQuarters(t, 0, 40)
+				c = trigger.Union(c, trigger.DailyWindow(from, from+drawQuarters(t, 1, 8)))
+			case 9:
+				c = trigger.DatesFunc(func(t time.Time) bool { return t.YearDay() == day.YearDay() })
+			}
+			nested = trigger.Except(nested, c)
+			separate = trigger.Except(trigger.Jitter(separate, 0), c)
+		}
+		require.Equal(t, inUTC(firings(separate, s, 3, 0, 0)...), inUTC(firings(nested, s, 3, 0, 0)...))
+	})
+}
+
 // A task is driven through runs and dropped firings. Beside it goes a stored copy,
 // made from its text and with its times in another zone.
 func TestAnyCompositionAdvancesAndSurvivesStorage(t *testing.T) {

@@ -86,8 +86,8 @@ func (c *schedule) String() string {
 }
 
 func (c *schedule) Inline() traits.Inline {
-	_, ours := c.times.(*cronexpr.Schedule)
-	return traits.Inline(ours)
+	_, builtIn := c.times.(*cronexpr.Schedule)
+	return traits.Inline(builtIn)
 }
 
 func (c *schedule) zoneFor(s *State) *time.Location {
@@ -102,7 +102,7 @@ func (c *schedule) Next(s State) (time.Time, bool) {
 	zone := c.zoneFor(&s)
 	from := later(s.Start.In(zone), s.After.In(zone))
 	due := c.times.Next(from)
-	return answer(due, due.After(from))
+	return zeroUnlessOK(due, due.After(from))
 }
 
 // nextInclusive is Next, except that Start itself can be a firing.

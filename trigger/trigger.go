@@ -3,7 +3,7 @@
 // A trigger is a pure calculation: given a [State], it names the next due time.
 // Start from [After], [At], [FixedRate], [FixedDelay], [FixedDelayFromStart],
 // [Cron] or [FromSchedule], and refine it with [StartAfter], [StartAt], [Until],
-// [Limit], [Except] and [Jitter]. Each of those acts on the answers of the
+// [Limit], [Except] and [Jitter]. Each of those acts on the due times of the
 // trigger it wraps, so their order matters.
 //
 // Constructors never panic. A bad argument gives a trigger that never fires and
@@ -36,7 +36,7 @@ type Trigger interface {
 type State struct {
 	// Start is when the trigger was attached to its task. Grids count from it.
 	Start time.Time
-	// After is the instant that the answer must be later than. It is zero until a
+	// After is the instant that the due time must be later than. It is zero until a
 	// firing has been passed, whether that firing was run or dropped.
 	After time.Time
 	// Location serves triggers that name no zone. Nil means Start's location.
@@ -88,8 +88,8 @@ func invalidf(format string, args ...any) invalid {
 func (invalid) Next(State) (time.Time, bool) { return time.Time{}, false }
 func (i invalid) String() string             { return "<" + i.err.Error() + ">" }
 
-// answer returns due if ok, and the zero time otherwise.
-func answer(due time.Time, ok bool) (time.Time, bool) {
+// zeroUnlessOK returns due if ok, and the zero time otherwise.
+func zeroUnlessOK(due time.Time, ok bool) (time.Time, bool) {
 	if !ok {
 		return time.Time{}, false
 	}
