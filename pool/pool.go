@@ -1,5 +1,8 @@
 // Package pool runs functions on a bounded number of goroutines. Workers start
 // on demand and are gone when there is no work, and a panic costs one function.
+//
+// Without [Config.OnPanic], a pool logs at most 50 panics in 10 seconds. It counts
+// the rest in one line, when the 10 seconds end or [Pool.Shutdown] succeeds.
 package pool
 
 import (
@@ -9,6 +12,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/tickwheel/tickwheel/internal/loglimit"
 	"github.com/tickwheel/tickwheel/internal/workers"
 )
 
@@ -29,14 +33,15 @@ type PanicError = workers.PanicError
 type Config struct {
 	Workers int               // most functions running at once; default 1024
 	Queue   int               // most functions waiting for a worker; default 0, hand-off only
-	OnPanic func(*PanicError) // called on the worker; default: log with slog
+	OnPanic func(*PanicError) // called on the worker; default: log with slog, at most 50 in 10 s
 }
 
 // Pool starts functions in the order it accepted them. It is safe for concurrent use.
 type Pool struct {
-	workers *workers.Group
-	onPanic func(*PanicError)
-	queue   int
+	workers  *workers.Group
+	onPanic  func(*PanicError)
+	logLimit *loglimit.Limiter
+	queue    int
 
 	mu       sync.Mutex // guards the fields below
 	accepted fifo       // not yet started
@@ -54,8 +59,9 @@ type waiter struct {
 // New returns a pool that is ready for use and has no goroutine yet.
 func New(cfg Config) *Pool {
 	p := &Pool{onPanic: cfg.OnPanic, queue: max(cfg.Queue, 0)}
+	p.logLimit = loglimit.New(slog.Default, "pool: more functions panicked")
 	if p.onPanic == nil {
-		p.onPanic = logPanic
+		p.onPanic = p.logPanic
 	}
 	p.workers = workers.NewGroup(cfg.Workers, p.drain)
 	return p
@@ -111,7 +117,11 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 		ctx = context.WithoutCancel(ctx)
 	}
 	p.mu.Unlock()
-	return p.workers.Wait(ctx)
+	if err := p.workers.Wait(ctx); err != nil {
+		return err
+	}
+	p.logLimit.Flush()
+	return nil
 }
 
 func (p *Pool) accept(fn func()) error {
@@ -170,9 +180,11 @@ func (p *Pool) finished() {
 }
 
 func (p *Pool) report(err *PanicError) {
-	workers.Guard(func() { p.onPanic(err) }, logPanic)
+	workers.Guard(func() { p.onPanic(err) }, p.logPanic)
 }
 
-func logPanic(err *PanicError) {
-	slog.Error("pool: function panicked", "error", err, "stack", string(err.Stack))
+func (p *Pool) logPanic(err *PanicError) {
+	if p.logLimit.Allow("") {
+		slog.Error("pool: function panicked", "error", err, "stack", string(err.Stack))
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -117,6 +118,22 @@ func TestAFailureCostsOneFunction(t *testing.T) {
 		require.NoError(t, p.TrySubmit(func() { panic("by default") }))
 		require.NoError(t, p.Shutdown(t.Context()))
 		assert.Regexp(t, `by default.*stack=.*pool_test\.go`, log.String())
+	})
+}
+
+func TestAFloodOfPanicsIsSummedUpInOneLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		defer slog.SetDefault(slog.Default())
+		slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+
+		p := pool.New(pool.Config{Workers: 4})
+		for range 1000 {
+			require.NoError(t, p.Submit(t.Context(), func() { panic("boom") }))
+		}
+		require.NoError(t, p.Shutdown(t.Context()))
+		require.Equal(t, 50, strings.Count(log.String(), "panic: boom"))
+		assert.Contains(t, log.String(), `msg="pool: more functions panicked" count=950`)
 	})
 }
 

@@ -79,7 +79,7 @@ func TestAFloodIsSummedUpWhenTheWindowEnds(t *testing.T) {
 		assert.Equal(t, 0, fail(l, "", 7))
 		assert.Empty(t, log())
 
-		time.Sleep(1) // The next failures race with the timer, and belong to the next window.
+		time.Sleep(time.Nanosecond) // The next failures race with the timer, and belong to the next window.
 		assert.Equal(t, 50, fail(l, "", 51))
 		sleep(time.Hour)
 		assert.Equal(t, 50, fail(l, "sync", 50))

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tickwheel/tickwheel/internal/loglimit"
 	"github.com/tickwheel/tickwheel/scheduler"
 )
 
@@ -32,6 +33,7 @@ type Executor struct {
 	cfg       Config
 	scheduler *scheduler.Scheduler
 	logger    *slog.Logger
+	logLimit  *loglimit.Limiter // limits the log lines for disk errors, which can recur with every run
 	logs      logDir
 	outbox    *outbox
 
@@ -73,12 +75,13 @@ func New(s *scheduler.Scheduler, cfg Config) (*Executor, error) {
 			return nil, fmt.Errorf("xxljob: Dir: %w", err)
 		}
 	}
-	outbox, err := openOutbox(cfg, s.Logger(), spool(results))
+	logLimit := loglimit.New(s.Logger, "xxljob: more errors writing to Dir")
+	outbox, err := openOutbox(cfg, s.Logger(), logLimit, spool(results))
 	if err != nil {
 		return nil, fmt.Errorf("xxljob: Dir: %w", err)
 	}
 	e := &Executor{
-		cfg: cfg, scheduler: s, logger: s.Logger(), logs: logDir(runs), outbox: outbox,
+		cfg: cfg, scheduler: s, logger: s.Logger(), logLimit: logLimit, logs: logDir(runs), outbox: outbox,
 		drained: make(chan struct{}), done: make(chan struct{}),
 		handlers: map[string]handler{}, queues: map[int32][]*run{}, live: map[int64]bool{},
 	}
@@ -208,6 +211,7 @@ func (e *Executor) close(paused bool) {
 			close(e.drained)
 			e.background.Wait()
 			e.hangUp()
+			e.logLimit.Flush()
 			close(e.done)
 		}()
 	}

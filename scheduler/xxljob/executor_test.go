@@ -117,6 +117,20 @@ func TestShutdownReportsWhatItsContextCutsOff(t *testing.T) {
 	})
 }
 
+func TestAFloodOfDiskErrorsIsSummedUpInOneLine(t *testing.T) {
+	virtually(t, setup{}, func(t *testing.T, r *rig) {
+		require.NoError(t, os.Remove(string(r.logs)))
+		for id := range int64(60) {
+			r.run(id+1, "ok")
+			synctest.Wait()
+		}
+		require.NoError(t, r.Shutdown(t.Context()))
+		require.Len(t, r.admin.stored(), 60)
+		require.Equal(t, 50, strings.Count(r.logged.String(), "cannot create a run's log"))
+		require.Contains(t, r.logged.String(), `msg="xxljob: more errors writing to Dir" count=10 sources="ok (10)"`)
+	})
+}
+
 func TestShutdownWithAnEndedContext(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()

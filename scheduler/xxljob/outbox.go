@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tickwheel/tickwheel/internal/loglimit"
 )
 
 const (
@@ -22,12 +24,13 @@ const (
 // From the moment a run is accepted the spool holds a result for it, at first one that says the
 // executor stopped. So recovering from a crash is no more than sending what the spool holds.
 type outbox struct {
-	cfg     Config
-	logger  *slog.Logger
-	spool   spool
-	wake    chan struct{} // signals that fresh has grown
-	writers chan struct{} // a semaphore
-	batch   int           // the next callback's most results; only deliver uses it
+	cfg      Config
+	logger   *slog.Logger
+	logLimit *loglimit.Limiter
+	spool    spool
+	wake     chan struct{} // signals that fresh has grown
+	writers  chan struct{} // a semaphore
+	batch    int           // the next callback's most results; only deliver uses it
 
 	mu    sync.Mutex     // guards owed and fresh
 	owed  map[int64]bool // the ids in the spool
@@ -35,9 +38,9 @@ type outbox struct {
 }
 
 // openOutbox takes over the results that an earlier process left in the spool.
-func openOutbox(cfg Config, logger *slog.Logger, s spool) (*outbox, error) {
+func openOutbox(cfg Config, logger *slog.Logger, logLimit *loglimit.Limiter, s spool) (*outbox, error) {
 	o := &outbox{
-		cfg: cfg, logger: logger, spool: s, batch: maxBatch,
+		cfg: cfg, logger: logger, logLimit: logLimit, spool: s, batch: maxBatch,
 		wake: make(chan struct{}, 1), writers: make(chan struct{}, maxWriters), owed: map[int64]bool{},
 	}
 	ids, err := s.list()
@@ -86,7 +89,7 @@ func (o *outbox) release(logID int64) {
 
 // withdraw forgets a run that was refused after all, or whose result was taken.
 func (o *outbox) withdraw(logID int64) {
-	if err := o.spool.remove(logID); err != nil {
+	if err := o.spool.remove(logID); err != nil && o.logLimit.Allow("") {
 		o.logger.Warn("xxljob: cannot remove a saved result", "error", err)
 	}
 	o.release(logID)

@@ -102,7 +102,7 @@ func (r *run) stop(code int, msg string) { r.cancel(&verdict{code, msg}) }
 // conduct takes a run from its queue to its result. It is the only source of results, and it
 // runs outside the scheduler, so nothing that a handler or middleware does can keep it from ending.
 func (e *Executor) conduct(r *run, ahead <-chan struct{}) {
-	if err := r.log.create(); err != nil {
+	if err := r.log.create(); err != nil && e.logLimit.Allow(r.code.name) {
 		e.logger.Warn("xxljob: cannot create a run's log", "error", err)
 	}
 	if ahead != nil {
@@ -120,7 +120,8 @@ func (e *Executor) conduct(r *run, ahead <-chan struct{}) {
 	res.Code, res.Msg = v.code, clip(v.msg)
 
 	r.log.conclude(res)
-	if err := e.outbox.save(res); err != nil { // it can still be delivered from memory
+	// A result that cannot be saved can still be delivered from memory.
+	if err := e.outbox.save(res); err != nil && e.logLimit.Allow(r.code.name) {
 		e.logger.Error("xxljob: cannot save a result", "logId", res.LogID, "error", err)
 	}
 	e.dequeue(r) // before the admin can hear of the result and send the job again
