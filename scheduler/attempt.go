@@ -23,64 +23,69 @@ func RunFrom(ctx context.Context) (Run, bool) {
 
 type runKey struct{}
 
-// runContext is the context of an attempt. Many jobs never wait on theirs, so
-// it makes a real one only when asked for Done.
+// runContext is the context that a job is given.
 type runContext interface {
 	context.Context
 	describe() (run Run, executing bool)
 }
 
-// attempt is one call of a job, and that call's context. It is never reused,
-// since a job may keep its context. It fills 64 bytes, and is all that a firing
-// leaves to the garbage collector.
+// attempt is one call of a job, and that call's context. It is never reused, since a job
+// may keep its context. It is all that a firing leaves to the garbage collector.
 type attempt struct {
 	task   *Task
-	run    int // which of the task's runs it belongs to
-	number int // within that run
 	due    time.Time
+	number int // counts from 1 within its run
 
-	// Guarded by the shard's lock.
-	interrupted bool
-	returned    bool
-	real        *realContext // nil until needed
+	// The partition's lock guards the rest.
+	older, newer *attempt // in the task's runList
+	retryIndex   int32    // in the runList's heap, while waiting
+	waiting      bool     // It is a retry that has not started.
+	interrupted  bool
+	returned     bool
+
+	// Many jobs never wait on their context, so one that can end is made only on demand.
+	cancelable *cancelableContext
 }
 
-type realContext struct {
+type cancelableContext struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 }
 
 func (a *attempt) endContext() {
-	if a.real != nil {
-		a.real.cancel()
+	if a.cancelable != nil {
+		a.cancelable.cancel()
 	}
 }
 
 func (a *attempt) withTimeout() *attempt {
-	if timeout := a.task.spec.timeout; timeout > 0 {
-		defer a.task.lock().mu.Unlock()
-		a.adopt(context.WithTimeout(context.Background(), timeout))
+	if timeout := a.task.spec.Timeout; timeout > 0 {
+		p := a.task.lock()
+		defer p.mu.Unlock()
+		a.setCancelable(context.WithTimeout(context.Background(), timeout))
 	}
 	return a
 }
 
-func (a *attempt) adopt(ctx context.Context, cancel context.CancelFunc) {
-	a.real = &realContext{ctx, cancel}
+func (a *attempt) setCancelable(ctx context.Context, cancel context.CancelFunc) {
+	a.cancelable = &cancelableContext{ctx, cancel}
 	if a.interrupted || a.returned {
 		cancel()
 	}
 }
 
-// inner returns the real context. Unless it must be one that can end, Background will do.
-func (a *attempt) inner(canEnd bool) context.Context {
-	defer a.task.lock().mu.Unlock()
-	if a.real == nil {
-		if !canEnd && !a.interrupted && !a.returned {
+// inner returns the context that answers for the attempt. Background will do until the
+// attempt is canceled or the caller needs a Done channel.
+func (a *attempt) inner(needDone bool) context.Context {
+	p := a.task.lock()
+	defer p.mu.Unlock()
+	if a.cancelable == nil {
+		if !needDone && !a.interrupted && !a.returned {
 			return context.Background()
 		}
-		a.adopt(context.WithCancel(context.Background()))
+		a.setCancelable(context.WithCancel(context.Background()))
 	}
-	return a.real.ctx
+	return a.cancelable.ctx
 }
 
 func (a *attempt) Deadline() (time.Time, bool) { return a.inner(false).Deadline() }
@@ -95,44 +100,10 @@ func (a *attempt) Value(key any) any {
 }
 
 func (a *attempt) describe() (Run, bool) {
-	defer a.task.lock().mu.Unlock()
+	p := a.task.lock()
+	defer p.mu.Unlock()
 	return Run{Task: a.task, Due: a.due, Attempt: a.number}, !a.returned
 }
 
 // String keeps fmt from reading the fields without the lock.
 func (a *attempt) String() string { return "scheduler.Run" }
-
-// bareContext is a bare task in the role of its one attempt's context, which saves an allocation.
-type bareContext Task
-
-func (c *bareContext) inner(canEnd bool) context.Context {
-	t := (*Task)(c)
-	defer t.lock().mu.Unlock()
-	if t.record == nil && !canEnd && !t.over() {
-		return context.Background()
-	}
-	return t.expand().bareAttempt
-}
-
-func (c *bareContext) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (c *bareContext) Done() <-chan struct{}       { return c.inner(true).Done() }
-func (c *bareContext) Err() error                  { return c.inner(false).Err() }
-
-func (c *bareContext) Value(key any) any {
-	if key == (runKey{}) {
-		return c
-	}
-	return c.inner(false).Value(key)
-}
-
-func (c *bareContext) describe() (Run, bool) {
-	t := (*Task)(c)
-	sh := t.lock()
-	defer sh.mu.Unlock()
-	if r := t.record; r != nil {
-		return Run{Task: t, Due: r.bareAttempt.due, Attempt: 1}, !r.bareAttempt.returned
-	}
-	return Run{Task: t, Due: onWall(t.shotDue(), sh.scheduler.clock.now()), Attempt: 1}, !t.over()
-}
-
-func (c *bareContext) String() string { return "scheduler.Run" }

@@ -3,27 +3,27 @@ package scheduler
 import "time"
 
 const (
-	// recheckEvery bounds how long a step of the wall clock, or a suspend, goes unnoticed.
+	// recheckEvery bounds how long a step of the wall clock, or a suspend, goes undetected.
 	recheckEvery = 30 * time.Second
 
-	// stepSize is the least change between the two clocks that counts as a step.
+	// minClockStep is the least change between the two clocks that counts as a step.
 	// They are never read at quite the same instant, so less is noise.
-	stepSize = time.Millisecond
+	minClockStep = time.Millisecond
 )
 
-// clock turns times into the wheels' integers: nanoseconds since the scheduler
-// was made. A time with a monotonic reading counts elapsed time, and one
-// without counts wall-clock time.
+// clock converts times to keys, by which the wheels and queues order tasks. A key is the
+// nanoseconds since the scheduler was made. For a time with a monotonic reading it counts
+// elapsed time, and for one without it counts wall-clock time.
 type clock struct {
-	epoch time.Time
-	dual  bool             // time.Now has a monotonic reading; under synctest it has none, and there is only one clock
-	fake  func() time.Time // stands in for time.Now in tests of clock steps
+	epoch     time.Time
+	twoClocks bool             // time.Now has a monotonic reading; under synctest it has none, and there is only one clock
+	fake      func() time.Time // stands in for time.Now in tests of clock steps
 }
 
 func newClock(fake func() time.Time) clock {
 	c := clock{fake: fake}
 	c.epoch = c.now()
-	c.dual = isMonotonic(c.epoch)
+	c.twoClocks = isMonotonic(c.epoch)
 	return c
 }
 
@@ -42,14 +42,14 @@ func (c *clock) elapsed() int64 {
 	return int64(time.Since(c.epoch))
 }
 
-// key saturates 292 years from the epoch.
+// key returns the key of t. It saturates 292 years from the epoch.
 func (c *clock) key(t time.Time) int64 { return int64(t.Sub(c.epoch)) }
 
 // wallKey is the key of now on the wall clock.
 func (c *clock) wallKey(now time.Time) int64 { return now.UnixNano() - c.epoch.UnixNano() }
 
 // followsWall reports whether t belongs in a wall-clock wheel.
-func (c *clock) followsWall(t time.Time) bool { return c.dual && !isMonotonic(t) }
+func (c *clock) followsWall(t time.Time) bool { return c.twoClocks && !isMonotonic(t) }
 
 func isMonotonic(t time.Time) bool { return t != t.Round(0) }
 
@@ -59,10 +59,18 @@ func onWall(t, now time.Time) time.Time {
 		return t
 	}
 	left, leftOnWall := t.Sub(now), time.Duration(t.UnixNano()-now.UnixNano())
-	if (leftOnWall - left).Abs() >= stepSize {
+	if (leftOnWall - left).Abs() >= minClockStep {
 		return now.Add(left)
 	}
 	return t
+}
+
+// onWallNow is onWall for a caller that has not read the clock, and reads it only if it must.
+func (c *clock) onWallNow(t time.Time) time.Time {
+	if !isMonotonic(t) {
+		return t
+	}
+	return onWall(t, c.now())
 }
 
 func later(a, b time.Time) time.Time {

@@ -141,7 +141,7 @@ func TestTiesOnTheWallClockKeepTheirOrderThroughClockNoise(t *testing.T) {
 	virtuallyOn(t, Config{Workers: 1}, func() func() time.Time { c.start = time.Now(); return noisy }, func(r *rig) {
 		r.Pause()
 		next := 0
-		for i := range 4 * chunk {
+		for i := range 4 * tickBatch {
 			r.add(trigger.At(r.start.Add(second)), func(context.Context) error {
 				require.Equal(r.t, next, i)
 				next++
@@ -151,7 +151,7 @@ func TestTiesOnTheWallClockKeepTheirOrderThroughClockNoise(t *testing.T) {
 		r.until(2 * second)
 		r.Resume()
 		r.until(3 * second)
-		assert.Equal(r.t, 4*chunk, next)
+		assert.Equal(r.t, 4*tickBatch, next)
 	})
 }
 

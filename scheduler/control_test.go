@@ -181,7 +181,7 @@ func TestPauseHoldsQueuedRunsAndRetries(t *testing.T) {
 	}
 }
 
-func TestRunNowIgnoresAPauseObeysConcurrencyAndCoalesces(t *testing.T) {
+func TestRunNowIgnoresAPauseRespectsConcurrencyAndCoalesces(t *testing.T) {
 	virtually(t, Config{}, func(r *rig) {
 		task := r.add(trigger.Cron("0 * * * * ?"), r.job("run", 5*second, nil), OnOverlap(OverlapSkip))
 		task.Pause()

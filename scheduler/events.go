@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"strconv"
@@ -86,20 +84,28 @@ func (s *subscribers) edit(change func([]*func(Event)) []*func(Event)) {
 	}
 }
 
-// report logs and announces how the attempt ended.
-func (a *attempt) report(err error, retried bool, started, finished time.Time) {
-	kind := EventSuccess
-	defer func() { a.emit(kind, started, finished, err) }()
+// The functions below call subscribers and the logger, so their callers hold no lock.
+
+// reportOutcome logs and emits how the attempt ended.
+func (a *attempt) reportOutcome(err error, retrying bool, started, finished time.Time) {
 	switch {
-	case retried:
-		kind = EventRetry
-		a.task.logFailure("scheduler: attempt failed; it will be retried", a, err, true)
-	case err != nil:
-		kind = EventFailure
-		a.task.logFailure("scheduler: run failed", a, err, false)
+	case err == nil:
+		a.emit(EventSuccess, started, finished, nil)
+	case retrying:
+		defer a.emit(EventRetry, started, finished, err)
+		a.task.logFailure(slog.LevelWarn, "scheduler: attempt failed; it will be retried", a, err)
+	default:
+		defer a.emit(EventFailure, started, finished, err)
+		a.task.logFailure(slog.LevelError, "scheduler: run failed", a, err)
 	}
 }
 
+func (t *Task) reportTriggerFailure(after time.Time, err error) {
+	defer t.emit(Event{Kind: EventFailure, Due: after, Err: err})
+	t.logFailure(slog.LevelError, "scheduler: trigger failed; the task has ended", nil, err)
+}
+
+// emit emits an event about the attempt, whose Elapsed is the time between from and to.
 func (a *attempt) emit(kind EventKind, from, to time.Time, err error) {
 	if a.task.scheduler().subscribers.present() {
 		a.task.emit(Event{Kind: kind, Due: a.due, Attempt: a.number, Elapsed: to.Sub(from), Err: err})
@@ -108,44 +114,16 @@ func (a *attempt) emit(kind EventKind, from, to time.Time, err error) {
 
 func (t *Task) emit(e Event) {
 	e.Task = t
-	deliver(e, t.scheduler().subscribers.load())
+	deliver(&e, t.scheduler().subscribers.load())
 }
 
-func deliver(e Event, to []*func(Event)) {
+func deliver(e *Event, to []*func(Event)) {
 	if len(to) == 0 {
 		return
 	}
-	defer deliver(e, to[1:]) // even after runtime.Goexit
+	defer deliver(e, to[1:]) // The others get the event even if this subscriber calls runtime.Goexit.
 	workers.Guard(
-		func() { (*to[0])(e) },
-		func(err *PanicError) { e.Task.logFailure("scheduler: subscriber failed", nil, err, false) },
+		func() { (*to[0])(*e) },
+		func(err *PanicError) { e.Task.logFailure(slog.LevelError, "scheduler: subscriber failed", nil, err) },
 	)
-}
-
-// logFailure logs err with what identifies the task, and with the stack of a panic.
-func (t *Task) logFailure(message string, a *attempt, err error, retry bool) {
-	// The logger and the error's methods are user code too, and there is nowhere to report their panic.
-	workers.Guard(func() {
-		var attrs []slog.Attr
-		info := t.Info()
-		if info.Name != "" {
-			attrs = append(attrs, slog.String("task", info.Name))
-		}
-		if info.Group != "" {
-			attrs = append(attrs, slog.String("group", info.Group))
-		}
-		attrs = append(attrs, slog.String("trigger", info.Trigger))
-		if a != nil {
-			attrs = append(attrs, slog.Time("due", a.due), slog.Int("attempt", a.number))
-		}
-		attrs = append(attrs, slog.Any("error", err))
-		if panicked, ok := errors.AsType[*PanicError](err); ok {
-			attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
-		}
-		level := slog.LevelError
-		if retry {
-			level = slog.LevelWarn
-		}
-		t.scheduler().Logger().LogAttrs(context.Background(), level, message, attrs...)
-	}, func(*PanicError) {})
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -139,7 +139,7 @@ func TestUserCodeMayCallTheScheduler(t *testing.T) {
 			func(context.Context) error { use(); return nil },
 		)
 		r.wantResult(task, nil)
-		assert.Equal(r.t, 6, calls, "three questions, two events and the job")
+		assert.Equal(r.t, 6, calls, "three calls of the trigger, two events and the job")
 	})
 }
 
@@ -173,14 +173,6 @@ func TestRetriesDoubleTheirDelayAndHoldNoWorker(t *testing.T) {
 		r.want("try@0s", "try#2@1s", "other@2s", "try#3@3s", "try#4@6s", "try#5@9s")
 		assert.Equal(r.t, []int{1, 1}, []int{task.Info().Runs, task.Info().Failures})
 	})
-}
-
-func TestRetryDelayNeverOverflows(t *testing.T) {
-	for _, attempt := range []int{40, 64, 65, 1000} {
-		assert.Equal(t, time.Duration(math.MaxInt64), RetryPolicy{Delay: second}.delayAfter(attempt))
-		assert.Equal(t, hour, RetryPolicy{Delay: second, MaxDelay: hour}.delayAfter(attempt))
-		assert.Zero(t, RetryPolicy{}.delayAfter(attempt))
-	}
 }
 
 func TestRetryStopsAtASuccessOrAPermanentError(t *testing.T) {
@@ -245,4 +237,28 @@ func TestTimeoutIsPerAttempt(t *testing.T) {
 		r.wantResult(task, context.DeadlineExceeded)
 		r.want("slow@1s", "slow stopped@3s", "slow#2@4s", "slow stopped@6s")
 	})
+}
+
+func TestMiddlewareIsAppliedOnceThoughFirstAttemptsOverlap(t *testing.T) {
+	for _, firstFails := range []bool{false, true} {
+		var applied atomic.Int64
+		slow := func(next Job) Job {
+			first := applied.Add(1) == 1
+			time.Sleep(3 * second)
+			if first && firstFails {
+				panic("crash")
+			}
+			return next
+		}
+		virtually(t, Config{Middleware: []func(Job) Job{slow}}, func(r *rig) {
+			r.wantResult(r.add(trigger.Limit(trigger.FixedRate(second), 2), r.quick("run"), Concurrency(2)), nil)
+			if firstFails {
+				r.want("run(due 1s)@6s")
+				assert.EqualValues(r.t, 2, applied.Load())
+			} else {
+				r.wantAnyOrder("run(due 0s)@3s", "run(due 1s)@3s")
+				assert.EqualValues(r.t, 1, applied.Load())
+			}
+		})
+	}
 }

@@ -8,7 +8,7 @@ import (
 // Future is the result of a [Call].
 type Future[T any] struct {
 	task  *Task
-	value T // written by the task's attempts, and read once it is over
+	value T // written by the task's attempts, and read once it has been released
 }
 
 // Call runs fn once after delay, as [Scheduler.After] would, and keeps its result.
@@ -31,8 +31,8 @@ func Call[T any](s *Scheduler, delay time.Duration, fn func(context.Context) (T,
 // Get waits as [Task.Wait] does, and returns its error with the value that fn
 // last returned. It may be called any number of times.
 func (f *Future[T]) Get(ctx context.Context) (T, error) {
-	over, err := f.task.wait(ctx)
-	if !over {
+	released, err := f.task.wait(ctx)
+	if !released {
 		var zero T
 		return zero, err
 	}

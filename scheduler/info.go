@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/tickwheel/tickwheel/trigger"
@@ -27,40 +26,32 @@ type Info struct {
 }
 
 // Info returns the task's current state.
-func (t *Task) Info() (info Info) {
-	switch trig := t.describe(&info); {
-	case trig != nil:
-		info.Trigger = triggerText(trig) // user code, so outside the lock
-	case t.spec.zone != nil:
-		info.Trigger = trigger.At(t.shotDue()).(fmt.Stringer).String()
-	default: // not through triggerText, which would allocate the trigger
-		info.Trigger = trigger.After(time.Duration(t.shot)).(fmt.Stringer).String()
+func (t *Task) Info() Info {
+	info := Info{Group: t.spec.group}
+	p := t.lock()
+	trig := t.describe(&info)
+	p.mu.Unlock()
+	if trig != nil {
+		info.Trigger = triggerText(trig)
 	}
 	return info
 }
 
-// describe fills in all but info.Trigger. It returns the trigger, or nil for a task that began bare.
-func (t *Task) describe(info *Info) trigger.Trigger {
-	sh := t.lock()
-	defer sh.mu.Unlock()
-	r := t.record
-	if r == nil { // looking at a million tasks must not give each a record
-		r = new(record)
-		t.spellOut(r)
+// describe fills in info. It returns the trigger instead of its text, because a trigger's
+// String method is user code, and must be called after the lock is released.
+func (s *taskState) describe(info *Info) trigger.Trigger {
+	info.Name, info.OneShot, info.Paused = s.name, s.trigger.oneShot, s.paused
+	info.Running = s.runs.count - len(s.runs.retries)
+	info.Runs, info.Failures = s.runCount, s.failures
+	info.LastRun, info.LastErr = s.lastRun, s.lastErr
+	if s.triggerErr != nil {
+		info.LastErr = s.triggerErr
 	}
-	info.Name, info.Group, info.OneShot, info.Paused = r.name, t.spec.group, r.oneShot, r.paused
-	info.Running, info.Runs, info.Failures = len(r.executing), r.started, r.failures
-	info.LastRun, info.LastErr = r.lastRun, r.lastErr
-	if r.triggerErr != nil {
-		info.LastErr = r.triggerErr
+	if s.trigger.hasNext {
+		info.Next = s.trigger.next
+	} else if len(s.runs.retries) > 0 {
+		info.Next = s.runs.retries[0].at
 	}
-	if r.firing == firingKnown {
-		info.Next = r.due
-	} else if len(r.retries) > 0 {
-		info.Next = r.retries[0].at
-	}
-	if isMonotonic(info.Next) { // else the clock need not be read
-		info.Next = onWall(info.Next, sh.scheduler.clock.now())
-	}
-	return r.trigger
+	info.Next = s.task.scheduler().clock.onWallNow(info.Next)
+	return s.trigger.trigger
 }

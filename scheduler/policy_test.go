@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"time"
 
@@ -203,5 +204,113 @@ func TestTheTriggerSeesOnlyItsOwnRuns(t *testing.T) {
 		ended := during
 		ended.Finished = r.start.Add(minute + 3*second)
 		assert.Equal(r.t, []trigger.State{first, during, ended}, states)
+	})
+}
+
+func TestAReplayWaitsForARunThatStartedDuringThePause(t *testing.T) {
+	for _, overlap := range []Overlap{OverlapWait, OverlapSkip, OverlapReplace} {
+		eachPause(t, Config{}, func(r *rig, pause, resume func(*Task)) {
+			r.noteEvents(EventSkipped)
+			task := r.add(trigger.FixedRate(2*second), func(ctx context.Context) error {
+				if time.Since(r.start) == 6*second {
+					return r.job("extra", second, nil)(ctx)
+				}
+				return r.quick("run")(ctx)
+			}, OnMisfire(MisfireRunAll), OnOverlap(overlap))
+			r.until(second)
+			pause(task)
+			r.until(6 * second)
+			assert.NoError(r.t, task.RunNow())
+			r.until(6500 * ms)
+			resume(task)
+			r.until(8 * second)
+			r.want("run@0s", "extra@6s", "run(due 2s)@7s", "run(due 4s)@7s", "run(due 6s)@7s", "run@8s")
+		})
+	}
+}
+
+func TestAReplayWaitsForARunThatOutlastsThePause(t *testing.T) {
+	for _, overlap := range []Overlap{OverlapSkip, OverlapReplace} {
+		eachPause(t, Config{}, func(r *rig, pause, resume func(*Task)) {
+			task := r.add(trigger.FixedRate(2*second), r.slowOnce("run", 5500*ms), OnMisfire(MisfireRunAll), OnOverlap(overlap))
+			r.until(second)
+			pause(task)
+			r.until(5 * second)
+			resume(task)
+			r.until(6 * second)
+			r.want("run@0s", "run(due 2s)@5.5s", "run(due 4s)@5.5s", "run@6s")
+		})
+	}
+}
+
+func TestAFiringThatFallsDueDuringTheRetryOfAPausedTask(t *testing.T) {
+	const cron = "0/10 * * * * ?"
+	for overlap, want := range map[Overlap][]string{
+		OverlapWait:    {"run#2@25s", "run(due 20s)@26s"},
+		OverlapSkip:    {"run#2@25s", "skipped 20s@25s"},
+		OverlapReplace: {"run(due 20s)@25s"}, // The retry is dropped before it starts.
+	} {
+		eachPause(t, Config{}, func(r *rig, pause, resume func(*Task)) {
+			r.noteEvents(EventSkipped)
+			task := r.add(trigger.Cron(cron), r.job("run", second, errBoom), OnOverlap(overlap), Retry(RetryPolicy{Attempts: 2, Delay: 5 * second}))
+			r.until(12 * second)
+			pause(task)
+			r.until(25 * second)
+			r.want("run@10s")
+			resume(task)
+			r.until(26 * second)
+			r.wantAnyOrder(want...)
+		})
+	}
+}
+
+func TestATaskThatCannotKeepUpStarvesNoOther(t *testing.T) {
+	for _, misfire := range []Misfire{MisfireRunAll, MisfireSkip} {
+		virtually(t, Config{Workers: 1}, func(r *rig) {
+			r.add(trigger.FixedRate(time.Microsecond), func(context.Context) error {
+				time.Sleep(50 * time.Microsecond)
+				return nil
+			}, OnMisfire(misfire))
+			r.after(10*ms+1, r.quick("other"))
+			r.until(11 * ms)
+			r.want("other(due 10.000001ms)@10.1ms")
+		})
+	}
+}
+
+func TestReplaceCostsTheSameWhateverTheConcurrency(t *testing.T) {
+	bytesPerFiring := func(concurrency int) (bytes uint64) {
+		virtually(t, Config{Workers: concurrency + 1}, func(r *rig) {
+			r.add(trigger.FixedRate(ms), func(ctx context.Context) error {
+				select {
+				case <-ctx.Done():
+				case <-time.After(minute):
+				}
+				return nil
+			}, OnOverlap(OverlapReplace), Concurrency(concurrency))
+			r.until(time.Duration(concurrency) * ms)
+			const firings = 200
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			r.until(time.Duration(concurrency+firings) * ms)
+			runtime.ReadMemStats(&after)
+			bytes = (after.TotalAlloc - before.TotalAlloc) / firings
+		})
+		return bytes
+	}
+	assert.Less(t, bytesPerFiring(2000), 2*bytesPerFiring(2))
+}
+
+func TestRetriesOfManyRunsStartInOrder(t *testing.T) {
+	virtually(t, Config{}, func(r *rig) {
+		r.add(trigger.Limit(trigger.FixedRate(second), 5), func(ctx context.Context) error {
+			run, _ := RunFrom(ctx)
+			if run.Attempt == 3 {
+				r.note(run.Due.Sub(r.start).String())
+			}
+			return errBoom
+		}, Concurrency(3), OnOverlap(OverlapReplace), Retry(RetryPolicy{Attempts: 3, Delay: 1500 * ms}))
+		r.until(minute)
+		r.want("2s@6.5s", "3s@7.5s", "4s@8.5s")
 	})
 }

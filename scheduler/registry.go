@@ -2,29 +2,35 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 )
 
-// registry enforces the two rules that span shards: unique names and MaxTasks.
+// registry enforces the two rules that span partitions: unique names and MaxTasks.
 // A task that falls under neither never takes its lock.
 type registry struct {
 	limit int // 0 is none
 
-	mu     sync.Mutex // guards the fields below; may be taken under a shard's lock
-	count  int
-	byName map[string]*Task
+	mu        sync.Mutex // guards the fields below; may be taken under a partition's lock
+	count     int
+	byName    map[string]*Task
+	peakNames int // the most entries that byName has had
 }
 
-func (r *registry) concerns(t *Task) bool { return r.limit > 0 || t.name() != "" }
+func (r *registry) tracks(t *Task) bool { return r.limit > 0 || t.name() != "" }
 
 // add enters all of the tasks or none.
 func (r *registry) add(tasks []*Task) error {
+	if !slices.ContainsFunc(tasks, r.tracks) {
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, t := range tasks {
-		if err := r.enter(t); err != nil {
-			for _, entered := range tasks[:i] {
-				r.strike(entered)
+		if err := r.addLocked(t); err != nil {
+			for _, added := range tasks[:i] {
+				r.removeLocked(added)
 			}
 			return err
 		}
@@ -32,7 +38,7 @@ func (r *registry) add(tasks []*Task) error {
 	return nil
 }
 
-func (r *registry) enter(t *Task) error {
+func (r *registry) addLocked(t *Task) error {
 	name := t.name()
 	if r.byName[name] != nil {
 		return fmt.Errorf("%w: %q", ErrDuplicate, name)
@@ -44,26 +50,29 @@ func (r *registry) enter(t *Task) error {
 		r.count++
 	}
 	if name != "" {
-		if r.byName == nil {
-			r.byName = map[string]*Task{}
-		}
 		r.byName[name] = t
+		r.peakNames = max(r.peakNames, len(r.byName))
 	}
 	return nil
 }
 
 func (r *registry) remove(t *Task) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.strike(t)
+	if r.tracks(t) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.removeLocked(t)
+	}
 }
 
-func (r *registry) strike(t *Task) {
+func (r *registry) removeLocked(t *Task) {
 	if r.limit > 0 {
 		r.count--
 	}
-	if delete(r.byName, t.name()); len(r.byName) == 0 {
-		r.byName = nil // a map never gives its memory back
+	delete(r.byName, t.name())
+	// A map never gives its memory back, so it is rebuilt once three quarters of it are unused.
+	if len(r.byName) < r.peakNames/4 {
+		r.byName = maps.Collect(maps.All(r.byName))
+		r.peakNames = len(r.byName)
 	}
 }
 

@@ -206,3 +206,13 @@ func eachOneShot(t *testing.T, cfg Config, test func(r *rig, in func(time.Durati
 		})
 	}
 }
+
+// eachPause runs test for a pause of the task, and for a pause of the whole scheduler.
+func eachPause(t *testing.T, cfg Config, test func(r *rig, pause, resume func(*Task))) {
+	t.Run("task", func(t *testing.T) {
+		virtually(t, cfg, func(r *rig) { test(r, (*Task).Pause, (*Task).Resume) })
+	})
+	t.Run("scheduler", func(t *testing.T) {
+		virtually(t, cfg, func(r *rig) { test(r, func(*Task) { r.Pause() }, func(*Task) { r.Resume() }) })
+	})
+}

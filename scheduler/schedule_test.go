@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -152,7 +153,7 @@ func TestInfoFollowsATask(t *testing.T) {
 	})
 }
 
-func TestInfoOfABareOneShot(t *testing.T) {
+func TestInfoOfACompactOneShot(t *testing.T) {
 	virtually(t, Config{}, func(r *rig) {
 		due := r.start.Add(30 * minute)
 		for text, trig := range map[string]trigger.Trigger{
@@ -220,7 +221,7 @@ func TestRunningAOneShotAllocatesNothing(t *testing.T) {
 }
 
 func TestAFiringIsOneSmallAllocation(t *testing.T) {
-	assert.LessOrEqual(t, unsafe.Sizeof(attempt{}), uintptr(64))
+	assert.LessOrEqual(t, unsafe.Sizeof(attempt{}), uintptr(80))
 
 	virtually(t, Config{Workers: 1}, func(r *rig) {
 		const tasks = 1000
@@ -239,7 +240,7 @@ func (f scheduleFunc) Next(t time.Time) time.Time { return f(t) }
 func TestAUsersScheduleMayCallTheScheduler(t *testing.T) {
 	virtually(t, Config{}, func(r *rig) {
 		task := r.add(trigger.FromSchedule(scheduleFunc(func(after time.Time) time.Time {
-			r.Stats() // takes every shard's lock
+			r.Stats() // takes every partition's lock
 			return after.Add(second)
 		})), nothing)
 		r.until(3 * second)
@@ -257,4 +258,28 @@ func TestTheCoreLinksNoModuleButRobfigCron(t *testing.T) {
 	for _, path := range packages {
 		assert.Regexp(t, fmt.Sprintf(`^(github.com/robfig/cron/v3|%s/(cronexpr|trigger|pool|scheduler|internal/.+))$`, module), path)
 	}
+}
+
+func TestNamesGiveTheirMemoryBack(t *testing.T) {
+	liveBytes := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	virtually(t, Config{}, func(r *rig) {
+		kept := r.after(hour, nothing, Name("kept"))
+		before := liveBytes()
+		for i := range 50_000 {
+			r.after(hour, nothing, Name(fmt.Sprint("order ", i)))
+		}
+		for task := range r.Tasks() {
+			if task != kept {
+				task.Cancel()
+			}
+		}
+		assert.Less(r.t, liveBytes()-before, int64(200_000))
+		found, _ := r.Task("kept")
+		assert.Same(r.t, kept, found)
+	})
 }

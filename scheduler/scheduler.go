@@ -13,10 +13,10 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/alarm"
+	"github.com/tickwheel/tickwheel/internal/loglimit"
 	"github.com/tickwheel/tickwheel/internal/workers"
 )
 
@@ -32,18 +32,18 @@ type Config struct {
 
 // Scheduler holds tasks and starts their runs. Make one with New.
 type Scheduler struct {
-	location   *time.Location
-	logger     *slog.Logger
-	middleware []func(Job) Job
-	plain      *spec // of a task without options
-	specs      specs
-
+	location    *time.Location
+	logger      *slog.Logger
+	middleware  []func(Job) Job
+	defaultSpec *spec // of a task without options
 	clock       clock
-	shards      []shard
-	workers     *workers.Group
-	paused      atomic.Bool
+
+	partitions  []partition
+	alarm       *alarm.Alarm   // calls tick
+	workers     *workers.Group // calls work
+	failureLog  *loglimit.Limiter
 	subscribers subscribers
-	alarm       *alarm.Alarm
+	specs       specCache
 	registry    registry
 }
 
@@ -57,17 +57,15 @@ func newScheduler(cfg Config, now func() time.Time) *Scheduler {
 		logger:     cfg.Logger,
 		middleware: slices.DeleteFunc(slices.Clone(cfg.Middleware), func(m func(Job) Job) bool { return m == nil }),
 		clock:      newClock(now),
-		registry:   registry{limit: max(cfg.MaxTasks, 0)},
+		registry:   registry{limit: max(cfg.MaxTasks, 0), byName: map[string]*Task{}},
 	}
-	s.plain = &spec{scheduler: s, policy: defaultPolicy}
-	s.workers = workers.NewGroup(cfg.Workers, s.drain)
-	s.shards = newShards(s)
+	s.defaultSpec = &spec{scheduler: s, options: defaultOptions()}
 	s.alarm = alarm.New(s.clock.elapsed, s.tick)
+	s.workers = workers.NewGroup(cfg.Workers, s.work)
+	s.failureLog = loglimit.New(s.Logger, "scheduler: too many failures to log each")
+	s.partitions = newPartitions(s)
 	return s
 }
-
-// Logger returns the logger that failures go to.
-func (s *Scheduler) Logger() *slog.Logger { return cmp.Or(s.logger, slog.Default()) }
 
 // Location returns the zone of triggers that name none.
 func (s *Scheduler) Location() *time.Location { return s.location }
@@ -79,9 +77,10 @@ func (s *Scheduler) Task(name string) (*Task, bool) { return s.registry.find(nam
 // a task that is added or ends during the loop may or may not appear.
 func (s *Scheduler) Tasks() iter.Seq[*Task] {
 	return func(yield func(*Task) bool) {
-		tasks := make([]*Task, 0, s.Stats().Tasks/len(s.shards)*5/4) // not to grow under a lock
-		for i := range s.shards {
-			tasks = s.shards[i].liveTasks(tasks[:0])
+		// The buffer has room to spare, so that it seldom grows while a lock is held.
+		tasks := make([]*Task, 0, s.Stats().Tasks/len(s.partitions)*5/4)
+		for i := range s.partitions {
+			tasks = s.partitions[i].liveTasks(tasks)
 			for _, t := range tasks {
 				if !yield(t) {
 					return
@@ -89,27 +88,6 @@ func (s *Scheduler) Tasks() iter.Seq[*Task] {
 			}
 		}
 	}
-}
-
-// Pause holds every run that has not started, and every retry, until Resume.
-// Runs under way continue, and [Task.RunNow] still works.
-func (s *Scheduler) Pause() { s.setPaused(true) }
-
-// Resume ends a Pause. Each task's misfire policy decides about the due times that passed.
-func (s *Scheduler) Resume() { s.setPaused(false) }
-
-func (s *Scheduler) setPaused(paused bool) {
-	s.paused.Store(paused)
-	for i := range s.shards {
-		sh := &s.shards[i]
-		sh.mu.Lock()
-		if !paused {
-			sh.resumeReplacing()
-		}
-		sh.publish()
-		sh.mu.Unlock()
-	}
-	s.wakeForBacklog()
 }
 
 // Stats is a scheduler's load at about one instant.
@@ -123,14 +101,15 @@ type Stats struct {
 
 // Stats returns the current load. Its cost does not depend on the number of tasks.
 func (s *Scheduler) Stats() Stats {
-	stats := Stats{Workers: s.workers.Limit(), Paused: s.paused.Load()}
-	for i := range s.shards {
-		sh := &s.shards[i]
-		sh.mu.Lock()
-		stats.Tasks += sh.tasks
-		stats.Queued += sh.queued
-		stats.Running += sh.running
-		sh.mu.Unlock()
+	stats := Stats{Workers: s.workers.Limit()}
+	for i := range s.partitions {
+		p := &s.partitions[i]
+		p.mu.Lock()
+		stats.Tasks += p.tasks
+		stats.Queued += p.queued
+		stats.Running += p.running
+		stats.Paused = p.paused
+		p.mu.Unlock()
 	}
 	return stats
 }

@@ -1,6 +1,9 @@
 package scheduler
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Shutdown stops the scheduler for good. It refuses new tasks, lets running jobs
 // and the one-shots that are already due finish with their contexts intact, and
@@ -14,21 +17,54 @@ import "context"
 // Shutdown then waits for every other run. Otherwise nil means that the
 // scheduler has no goroutine left.
 func (s *Scheduler) Shutdown(ctx context.Context) error {
-	s.sweep(true, false)
+	s.closePartitions(func(p *partition, t *Task, now time.Time) { t.shutDown(p, !p.paused, now) })
 	s.alarm.Stop()
 
 	var err error
 	if s.isExecuting(ctx) {
-		err = s.await(ctx, s.workers.WaitOthers, 1)
+		err = s.waitForWorkers(ctx, s.workers.WaitOthers, 1)
 	}
-	if !s.isExecuting(ctx) { // also when a job left the call to a goroutine, and has returned
-		err = s.await(ctx, s.workers.Wait, 0)
+	// This is no else, because a job may have left the call to a goroutine and returned meanwhile.
+	if !s.isExecuting(ctx) {
+		err = s.waitForWorkers(ctx, s.workers.Wait, 0)
 	}
-	s.sweep(false, err != nil)
+
+	s.closePartitions(func(p *partition, t *Task, now time.Time) {
+		t.shutDown(p, false, now)
+		if err != nil && !t.released() {
+			t.expand().interruptAll(now)
+		}
+	})
+	s.failureLog.Flush()
 	return err
 }
 
-// isExecuting reports whether ctx belongs to an attempt of s that is under way.
+// closePartitions makes the partitions refuse new tasks, and calls shutDown for each task.
+// It holds all the locks at once, or else the worker of an interrupted job could start a
+// task of a partition that is still open.
+func (s *Scheduler) closePartitions(shutDown func(p *partition, t *Task, now time.Time)) {
+	s.lockAll()
+	defer s.unlockAll()
+	now := s.clock.now()
+	for i := range s.partitions {
+		p := &s.partitions[i]
+		p.closed = true
+		p.turnWheelsFully(now) // Whatever is due is now in the queue.
+		for _, t := range p.appendTasks(nil) {
+			shutDown(p, t, now)
+		}
+		p.turnWheelsFully(now) // The wheels are now empty, so no task is sent through them again.
+	}
+}
+
+func (p *partition) turnWheelsFully(now time.Time) {
+	p.turnWheels(now)
+	for p.nextTick.Load() <= p.scheduler.clock.key(now) {
+		p.turnWheels(now)
+	}
+}
+
+// isExecuting reports whether ctx belongs to an attempt of s that is executing.
 func (s *Scheduler) isExecuting(ctx context.Context) bool {
 	c, ok := ctx.Value(runKey{}).(runContext)
 	if !ok {
@@ -38,46 +74,22 @@ func (s *Scheduler) isExecuting(ctx context.Context) bool {
 	return executing && run.Task.scheduler() == s
 }
 
-// await outlasts ctx if, the caller's own work aside, only exiting workers are left.
-func (s *Scheduler) await(ctx context.Context, wait func(context.Context) error, own int) error {
-	if err := wait(ctx); err == nil || s.load() > own {
+// waitForWorkers calls wait. If ctx ends when no work is left but the caller's own, the
+// remaining workers are about to exit, and it waits for them all the same.
+func (s *Scheduler) waitForWorkers(ctx context.Context, wait func(context.Context) error, ownWork int) error {
+	if err := wait(ctx); err == nil || s.workLeft() > ownWork {
 		return err
 	}
 	return wait(context.WithoutCancel(ctx))
 }
 
-// sweep closes the shards, and ends the tasks that may not go on.
-func (s *Scheduler) sweep(keepDue, interrupt bool) {
-	// All at once, or the worker of an interrupted job could take a task from a shard not yet swept.
-	for i := range s.shards {
-		s.shards[i].mu.Lock()
-		defer s.shards[i].mu.Unlock()
-	}
-	now := s.clock.now()
-	for i := range s.shards {
-		sh := &s.shards[i]
-		sh.closed = true
-		for sh.advance(now); sh.wake.Load() <= s.clock.key(now); {
-			sh.advance(now)
-		}
-		for _, t := range sh.all(nil) {
-			t.shutDown(sh, keepDue, now)
-			if interrupt && !t.over() {
-				t.expand()
-				t.interruptAll(now)
-			}
-		}
-		sh.advance(now) // finds the wheels empty, so that no tick is owed
-	}
-}
-
-// load counts the work that is queued or has a worker.
-func (s *Scheduler) load() (n int) {
-	for i := range s.shards {
-		sh := &s.shards[i]
-		sh.mu.Lock()
-		n += sh.queued + sh.running + sh.asking
-		sh.mu.Unlock()
+// workLeft counts the tasks that are queued, and the workers that are in user code.
+func (s *Scheduler) workLeft() (n int) {
+	for i := range s.partitions {
+		p := &s.partitions[i]
+		p.mu.Lock()
+		n += p.queued + p.inUserCode
+		p.mu.Unlock()
 	}
 	return n
 }

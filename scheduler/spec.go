@@ -6,30 +6,31 @@ import (
 	"time"
 )
 
-// spec is what many tasks have in common. They share one, so that options cost a task no memory.
+// spec is what many tasks have in common. They share one, so that options cost a task no
+// memory. A spec never changes.
 type spec struct {
 	scheduler *Scheduler
-	zone      *time.Location // of a bare At, else nil
-	policy
+	zone      *time.Location // see compactTrigger
+	options
 }
 
 // maxSpecs bounds what a scheduler remembers when every task has options of its own.
 const maxSpecs = 1024
 
-// specs interns them. Package unique would too, but copies the value at every use.
-type specs struct {
+// specCache interns specs. Package unique would too, but it copies the value at every use.
+type specCache struct {
 	known sync.Map // from spec to *spec
 	added atomic.Uint32
 }
 
-func (s *specs) share(wanted spec) *spec {
-	if known, ok := s.known.Load(wanted); ok {
+func (c *specCache) intern(wanted spec) *spec {
+	if known, ok := c.known.Load(wanted); ok {
 		return known.(*spec)
 	}
-	if s.added.Add(1)%maxSpecs == 0 {
-		s.known.Clear()
+	if c.added.Add(1)%maxSpecs == 0 {
+		c.known.Clear()
 	}
 	fresh := new(wanted)
-	s.known.Store(*fresh, fresh)
+	c.known.Store(*fresh, fresh)
 	return fresh
 }

@@ -14,45 +14,32 @@ import (
 // A task is a one-shot if its trigger is After or At, alone or wrapped, or has a
 // Limit of one run. Any other is a repeating task.
 type Task struct {
-	entry wheel.Entry // first, for taskOf
+	entry wheel.Entry // must be the first field, for taskOf
 
-	// Fixed once the task is live.
-	spec       *spec
-	shot       int64 // of a bare After its delay, of a bare At its key
-	shardIndex uint8
+	// These two are fixed once the task is live.
+	spec           *spec
+	partitionIndex uint8
 
-	// Guarded by the shard's lock, as is entry. state.go explains them.
-	place   place
-	urgent  bool // which queue, in placeQueue
-	ending  ending
-	wrapped bool // job includes the middleware
-	job     Job
-	record  *record
+	// The partition's lock guards the rest, and entry.
+	place    place
+	ending   ending
+	wrapping wrapping
+	job      Job // nil once the task has been released
+	compactFields
 }
 
-// taskOf returns the task that e is the first field of. A pointer back would cost a size class.
+// taskOf returns the task whose first field is e. A pointer back would make a task larger than 64 bytes.
 func taskOf(e *wheel.Entry) *Task { return (*Task)(unsafe.Pointer(e)) }
-
-// page numbers the 8 KiB of memory that t lies in. Each processor allocates from
-// pages of its own, so sharding by page keeps goroutines on different locks, and
-// neighbours in memory together.
-func (t *Task) page() uint8 { return uint8(uintptr(unsafe.Pointer(t)) >> 13) }
 
 func (t *Task) scheduler() *Scheduler { return t.spec.scheduler }
 
-func (t *Task) shard() *shard { return &t.scheduler().shards[t.shardIndex] }
+func (t *Task) partition() *partition { return &t.scheduler().partitions[t.partitionIndex] }
 
-func (t *Task) lock() *shard {
-	sh := t.shard()
-	sh.mu.Lock()
-	return sh
-}
-
-func (t *Task) name() string {
-	if t.record == nil {
-		return ""
-	}
-	return t.record.name
+// lock locks the task's partition, and returns it.
+func (t *Task) lock() *partition {
+	p := t.partition()
+	p.mu.Lock()
+	return p
 }
 
 // Cancel ends the task and stops every attempt not yet started, queued runs and
@@ -61,35 +48,38 @@ func (t *Task) name() string {
 // For a one-shot, true means that its run never started and never will. For a
 // repeating task, it means that this call ended it.
 func (t *Task) Cancel() bool {
-	sh := t.lock()
-	defer sh.mu.Unlock()
-	return t.cancel(sh)
+	p := t.lock()
+	defer p.mu.Unlock()
+	return !t.ended() && t.cancel(p)
 }
 
 // Interrupt cancels the context of the runs under way, and they are not
 // retried. The task keeps its schedule.
-func (t *Task) Interrupt() {
-	t.update(t.interruptAll)
-}
+func (t *Task) Interrupt() { t.update((*taskState).interruptAll) }
 
 // Pause holds the task's firings and retries until Resume. Runs under way continue.
 func (t *Task) Pause() {
-	t.update(func(time.Time) { t.record.paused = true })
+	t.update(func(s *taskState, _ time.Time) { s.paused = true })
 }
 
 // Resume ends a Pause. The misfire policy decides about the due times that passed.
 func (t *Task) Resume() {
-	t.update(func(time.Time) { t.record.paused = false })
+	t.update(func(s *taskState, now time.Time) {
+		if s.paused {
+			s.paused = false
+			s.trigger.replayUntil = now
+		}
+	})
 }
 
 // RunNow asks for one extra run, and leaves the schedule as it is. The run
-// ignores a pause but obeys Concurrency, where a retry held by a pause counts.
+// ignores a pause but is limited by Concurrency, where a retry held by a pause counts.
 // Calls made while it waits add nothing. RunNow returns ErrDone for an ended task,
 // and ErrShutdown for a one-shot that Shutdown is waiting for.
 func (t *Task) RunNow() error {
-	return t.extend(func(now time.Time) {
-		if t.record.extraAt.IsZero() {
-			t.record.extraAt = now
+	return t.addRuns(func(s *taskState, now time.Time) {
+		if s.runNowAt.IsZero() {
+			s.runNowAt = now
 		}
 	})
 }
@@ -101,40 +91,41 @@ func (t *Task) Reschedule(trig trigger.Trigger) error {
 	if err := trigger.Validate(trig); err != nil {
 		return err
 	}
-	course, err := t.scheduler().newCourse(t.Info().Name, trig)
+	fresh, err := t.scheduler().startTrigger(trig, t.lockedName())
 	if err != nil {
 		return err
 	}
-	return t.extend(func(time.Time) { t.changeCourse(course) })
+	return t.addRuns(func(s *taskState, _ time.Time) { s.trigger = &fresh })
 }
 
-// update changes the record of a task that is not over.
-func (t *Task) update(change func(now time.Time)) {
-	defer t.lock().mu.Unlock()
-	if !t.over() {
-		t.apply(change)
+// update changes the state of a task, unless the task has been released.
+func (t *Task) update(change func(s *taskState, now time.Time)) {
+	p := t.lock()
+	defer p.mu.Unlock()
+	if !t.released() {
+		t.expand().apply(change)
 	}
 }
 
-// extend is update for a change that leads to further runs.
-func (t *Task) extend(change func(now time.Time)) error {
-	sh := t.lock()
-	defer sh.mu.Unlock()
+// addRuns is update for a change that leads to further runs, and says why it refuses one.
+func (t *Task) addRuns(change func(s *taskState, now time.Time)) error {
+	p := t.lock()
+	defer p.mu.Unlock()
 	switch {
-	case t.ending != notEnded:
+	case t.ended():
 		return ErrDone
-	case sh.closed:
+	case p.closed:
 		return ErrShutdown
 	}
-	t.apply(change)
+	t.expand().apply(change)
 	return nil
 }
 
-func (t *Task) apply(change func(now time.Time)) {
-	now := t.scheduler().clock.now()
-	t.expand()
-	change(now)
-	t.settle(now)
+// lockedName takes the lock to read the task's name.
+func (t *Task) lockedName() string {
+	p := t.lock()
+	defer p.mu.Unlock()
+	return t.name()
 }
 
 // Wait waits until the task has ended and no attempt of it is under way. It
@@ -146,26 +137,29 @@ func (t *Task) Wait(ctx context.Context) error {
 	return err
 }
 
-func (t *Task) wait(ctx context.Context) (over bool, err error) {
+func (t *Task) wait(ctx context.Context) (released bool, err error) {
 	select {
 	case <-t.done():
 	case <-ctx.Done():
 	}
-	defer t.lock().mu.Unlock()
-	if !t.over() {
+	p := t.lock()
+	defer p.mu.Unlock()
+	if !t.released() {
 		return false, ctx.Err()
 	}
-	return true, t.result()
+	return true, t.expand().result()
 }
 
+// done returns a channel that is closed once the task has been released.
 func (t *Task) done() <-chan struct{} {
-	defer t.lock().mu.Unlock()
-	r := t.expand()
-	if r.done == nil {
-		r.done = make(chan struct{})
-		if t.over() {
-			close(r.done)
+	p := t.lock()
+	defer p.mu.Unlock()
+	s := t.expand()
+	if s.done == nil {
+		s.done = make(chan struct{})
+		if t.released() {
+			close(s.done)
 		}
 	}
-	return r.done
+	return s.done
 }

@@ -57,13 +57,13 @@ func TestCronUsesTheSchedulersZone(t *testing.T) {
 	})
 }
 
-func TestOneWorkerStartsTasksInDueOrderAndTiesInTurn(t *testing.T) {
+func TestOneWorkerStartsTasksInDueOrderAndTiesInOrderOfArrival(t *testing.T) {
 	for _, blocked := range []time.Duration{0, 2 * hour} {
 		virtually(t, Config{Workers: 1}, func(r *rig) {
 			r.after(0, r.job("blocker", blocked, nil))
 			random := rand.New(rand.NewPCG(1, 2))
 			var got, want []int
-			due := make([]time.Duration, 3*chunk)
+			due := make([]time.Duration, 3*tickBatch)
 			for i := range due {
 				due[i] = []time.Duration{minute, minute + 1, 20 * minute, hour}[random.IntN(4)]
 				job := func(context.Context) error { got = append(got, i); return nil }
@@ -141,7 +141,7 @@ func TestAFullPoolDelaysRunsAndDropsNone(t *testing.T) {
 		var ran atomic.Int64
 		for i := range 1000 {
 			r.after(time.Duration(i), func(context.Context) error {
-				assert.InDelta(r.t, i/4, int(time.Since(r.start)/second), 0, "the oldest goes first, whatever its shard")
+				assert.InDelta(r.t, i/4, int(time.Since(r.start)/second), 0, "the oldest goes first, whatever its partition")
 				time.Sleep(second)
 				ran.Add(1)
 				return nil

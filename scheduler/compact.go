@@ -1,0 +1,259 @@
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/tickwheel/tickwheel/internal/policy"
+	"github.com/tickwheel/tickwheel/internal/traits"
+	"github.com/tickwheel/tickwheel/trigger"
+)
+
+// This file is an optimization, and can be read last. An unnamed After or At starts out
+// compact: it has no taskState, so it is one allocation of 64 bytes. It waits in a wheel,
+// then in a queue, is parked while its job executes, and is released. Its place therefore
+// says all that a taskState would.
+//
+// Whatever needs more calls expand, and the task has a taskState from then on. No other
+// file tests which of the two a task is. Each method of Task here is a shortcut for the
+// method of taskState that has the same name, and must have the same effect.
+
+// compactFields are the fields of a Task that only this file uses.
+type compactFields struct {
+	offset   int64          // see compactTrigger
+	expanded *expandedState // nil while the task is compact
+}
+
+// expandedState puts a task's state and its first trigger in one allocation.
+type expandedState struct {
+	taskState
+	firstTrigger   triggerState
+	compactAttempt *attempt // the attempt that started while the task was compact, if any
+}
+
+// newCompactTask returns nil for arguments that are wrong or need a taskState.
+func (s *Scheduler) newCompactTask(oneShot *traits.OneShot, job Job, opts []Option) *Task {
+	offset, key, zone, ok := s.clock.compactTimes(oneShot)
+	if !ok || job == nil {
+		return nil
+	}
+	shared := s.defaultSpec
+	if len(opts) > 0 || zone != nil {
+		name, options, err := applyOptions(opts)
+		if err != nil || name != "" {
+			return nil
+		}
+		shared = s.specs.intern(spec{scheduler: s, zone: zone, options: options})
+	}
+	t := &Task{job: job, spec: shared}
+	t.offset, t.entry.When = offset, key
+	return t
+}
+
+// compactTimes returns the fields of a compactTrigger. It reports false for a wrapped
+// trigger, and for a due time so far away that its key would overflow.
+func (c *clock) compactTimes(oneShot *traits.OneShot) (offset, key int64, zone *time.Location, ok bool) {
+	switch oneShot.Kind {
+	case traits.After:
+		key = c.elapsed() + int64(oneShot.Delay)
+		return int64(oneShot.Delay), key, nil, key >= 0
+	case traits.At:
+		key = c.key(oneShot.At)
+		return key, key, oneShot.At.Location(), key != math.MaxInt64 && key != math.MinInt64
+	}
+	return 0, 0, nil, false
+}
+
+// compactTrigger is a task in the role of the trigger that it had while compact. For After,
+// offset is the delay and entry.When is the key of the due time. For At, offset is that key
+// and spec.zone is the due time's zone.
+type compactTrigger Task
+
+func (c *compactTrigger) isAt() bool { return c.spec.zone != nil }
+
+// due is valid for After only while the task is compact.
+func (c *compactTrigger) due() time.Time {
+	epoch := c.spec.scheduler.clock.epoch
+	if c.isAt() {
+		return epoch.Add(time.Duration(c.offset)).In(c.spec.zone)
+	}
+	return epoch.Add(time.Duration(c.entry.When))
+}
+
+// Next has nothing to add, because expand has stored the only due time.
+func (c *compactTrigger) Next(trigger.State) (time.Time, bool) { return time.Time{}, false }
+
+func (c *compactTrigger) String() string {
+	if c.isAt() {
+		return trigger.At(c.due()).(fmt.Stringer).String()
+	}
+	return trigger.After(time.Duration(c.offset)).(fmt.Stringer).String()
+}
+
+// These three describe a task that is compact.
+func (t *Task) compactDue() time.Time  { return (*compactTrigger)(t).due() }
+func (t *Task) compactExecuting() bool { return t.place == placeParked }
+func (t *Task) compactStarted() bool   { return t.compactExecuting() || t.ending == endedNormally }
+
+// initState gives a task that has none its state.
+func (t *Task) initState(name string, first triggerState) {
+	t.expanded = &expandedState{firstTrigger: first}
+	t.expanded.task, t.expanded.name, t.expanded.trigger = t, name, &t.expanded.firstTrigger
+}
+
+// expand returns the task's state. For a compact task, it makes the state that the task
+// would have by now if it had always had one.
+func (t *Task) expand() *taskState {
+	if t.expanded != nil {
+		return &t.expanded.taskState
+	}
+	t.initState("", triggerState{trigger: (*compactTrigger)(t), oneShot: true, inline: true, stopped: t.ended()})
+	s := &t.expanded.taskState
+	switch {
+	case t.compactStarted():
+		due := t.scheduler().clock.onWallNow(t.compactDue())
+		a := &attempt{task: t, number: 1, due: due, returned: !t.compactExecuting()}
+		t.expanded.compactAttempt = a
+		s.trigger.state.Runs, s.runCount, s.lastRun = 1, 1, due
+		if t.compactExecuting() {
+			s.runs.add(a)
+		}
+	case !t.ended():
+		s.trigger.next, s.trigger.hasNext = t.compactDue(), true
+	}
+	return s
+}
+
+func (t *Task) name() string {
+	if t.expanded == nil {
+		return ""
+	}
+	return t.expanded.name
+}
+
+// requeue puts a task that is new in its first place.
+func (t *Task) requeue(p *partition) {
+	switch {
+	case t.expanded != nil:
+		t.expanded.requeue(p.scheduler.clock.now())
+	case (*compactTrigger)(t).isAt() || t.offset == 0: // The task may be due already.
+		p.enqueueAt(t, t.compactDue(), p.scheduler.clock.now())
+	default:
+		p.addToElapsedWheel(t, t.entry.When)
+	}
+}
+
+// replaceOldestRun lets a task that has just been queued interrupt a run without waiting for a worker.
+func (t *Task) replaceOldestRun(now time.Time) {
+	if t.expanded != nil && t.spec.Overlap == policy.OverlapReplace {
+		t.expanded.requeue(now)
+	}
+}
+
+func (t *Task) takeStep(p *partition) {
+	if t.expanded != nil || t.spec.Timeout > 0 || t.spec.Misfire == policy.MisfireSkip || p.scheduler.subscribers.present() {
+		t.expand().takeStep()
+		return
+	}
+	job := t.job
+	p.park(t)
+	p.running++
+	var result outcome
+	p.unlockForUserCode()
+	defer func() {
+		p.lockAfterUserCode()
+		t.finishAttempt(p, &result)
+	}()
+	result.call(t, (*compactContext)(t), job)
+}
+
+func (t *Task) finishAttempt(p *partition, result *outcome) {
+	if t.expanded == nil && result.err == nil && !p.scheduler.subscribers.present() {
+		p.running--
+		p.end(t, endedNormally)
+		p.release(t)
+		return
+	}
+	w := step{t.expand(), p.scheduler.clock.now()}
+	defer func() { w.requeue(w.now) }()
+	a := t.expanded.compactAttempt
+	w.finishAttempt(a, a.due, result)
+}
+
+func (t *Task) cancel(p *partition) bool {
+	if t.expanded != nil || t.compactExecuting() {
+		return t.expand().cancel(p.scheduler.clock.now())
+	}
+	p.end(t, endedByCancel)
+	p.release(t)
+	return true
+}
+
+func (t *Task) shutDown(p *partition, keepDue bool, now time.Time) {
+	switch {
+	case t.expanded != nil:
+		t.expanded.shutDown(keepDue, now)
+	case t.compactExecuting(), t.place == placeQueue && keepDue:
+		// The task outlasts Shutdown.
+	default:
+		p.end(t, endedByShutdown)
+		p.release(t)
+	}
+}
+
+// describe does not expand the task, so that looking at a million tasks costs no memory.
+func (t *Task) describe(info *Info) trigger.Trigger {
+	if t.expanded != nil {
+		return t.expanded.describe(info)
+	}
+	info.Trigger, info.OneShot = (*compactTrigger)(t).String(), true
+	due := t.scheduler().clock.onWallNow(t.compactDue())
+	if t.compactExecuting() {
+		info.Running = 1
+	}
+	if t.compactStarted() {
+		info.Runs, info.LastRun = 1, due
+	} else if !t.ended() {
+		info.Next = due
+	}
+	return nil
+}
+
+// compactContext is a task in the role of the context of an attempt that started while it was compact.
+type compactContext Task
+
+func (c *compactContext) inner(needDone bool) context.Context {
+	t := (*Task)(c)
+	p := t.lock()
+	defer p.mu.Unlock()
+	if t.expanded == nil && t.compactExecuting() && !needDone {
+		return context.Background()
+	}
+	t.expand()
+	return t.expanded.compactAttempt
+}
+
+func (c *compactContext) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (c *compactContext) Done() <-chan struct{}       { return c.inner(true).Done() }
+func (c *compactContext) Err() error                  { return c.inner(false).Err() }
+func (c *compactContext) String() string              { return "scheduler.Run" }
+
+func (c *compactContext) Value(key any) any {
+	if key == (runKey{}) {
+		return c
+	}
+	return c.inner(false).Value(key)
+}
+
+func (c *compactContext) describe() (Run, bool) {
+	t := (*Task)(c)
+	p := t.lock()
+	defer p.mu.Unlock()
+	if t.expanded != nil {
+		a := t.expanded.compactAttempt
+		return Run{Task: t, Due: a.due, Attempt: 1}, !a.returned
+	}
+	return Run{Task: t, Due: p.scheduler.clock.onWallNow(t.compactDue()), Attempt: 1}, t.compactExecuting()
+}

@@ -1,0 +1,125 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/tickwheel/tickwheel/internal/policy"
+)
+
+// Package policy decides what becomes of a firing. This file describes the task to it, and
+// carries out what it decides.
+
+// firing describes the task's next firing. It is valid if the trigger has named one.
+func (s *taskState) firing(now time.Time) policy.Firing {
+	return policy.Firing{
+		Due:         s.trigger.next,
+		Now:         now,
+		Busy:        s.busy(),
+		BusyUntil:   s.trigger.busyUntil,
+		ReplayUntil: later(s.trigger.replayUntil, s.task.partition().resumedAt),
+	}
+}
+
+func (s *taskState) decide(now time.Time) (action policy.Action, after time.Time) {
+	firing := s.firing(now)
+	return s.task.spec.Decide(&firing)
+}
+
+// fire starts or drops the firing that is due.
+func (w *step) fire() {
+	action, after := w.decide(w.now)
+	switch action {
+	case policy.Start:
+		w.startFiring(after)
+	case policy.Skip:
+		w.dropFiring(after, Event{Kind: EventSkipped})
+	case policy.Miss:
+		w.dropFiring(after, Event{Kind: EventMissed, Err: ErrMissed})
+	case policy.Wait, policy.Replace:
+		// The firing stays due until a run ends. For Replace, requeue calls replaceOldestRun.
+	}
+}
+
+// startFiring starts a run. It asks the trigger for the next firing before it calls the
+// job, so that the next firing can fall due while the job is executing.
+func (w *step) startFiring(after time.Time) {
+	tr, due, started := w.trigger, w.trigger.next, w.now
+	first := w.startRun(due, started)
+	tr.countRun(first, started)
+	tr.advance(after)
+	inOrder(
+		func() {
+			w.askTrigger(tr)
+			w.catchUp(tr, first, started)
+		},
+		func() { w.execute(first, due) },
+	)
+}
+
+// catchUp applies the misfire policy to any further due times that had already passed
+// when a run started.
+func (w *step) catchUp(tr *triggerState, first *attempt, started time.Time) {
+	alreadyReported := tr.inGap
+	tr.inGap = false
+	if !tr.dueBy(started) {
+		return
+	}
+	after, gap := w.task.spec.CatchUp(tr.state.After, started)
+	if after.After(tr.state.After) {
+		tr.advance(after)
+		w.askTrigger(tr)
+	}
+	tr.inGap = gap && tr.dueBy(started)
+	if gap && !alreadyReported {
+		w.report(Event{Kind: EventMissed, Due: first.due, Err: ErrMissed})
+	}
+}
+
+// dropFiring reports the firing, and passes over every due time up to after. It asks the
+// trigger only after the report, so that no later firing overtakes the report.
+func (w *step) dropFiring(after time.Time, e Event) {
+	tr, missed := w.trigger, e.Kind == EventMissed
+	e.Due = onWall(tr.next, w.now)
+	tr.advance(after)
+	defer func() {
+		w.askTrigger(tr)
+		tr.inGap = missed && tr.dueBy(w.now)
+	}()
+	if alreadyReported := missed && tr.inGap; !alreadyReported {
+		w.report(e)
+	}
+}
+
+// replaceOldestRun carries out policy.Replace. It is no step, because the run that it
+// interrupts may be holding the last worker.
+func (s *taskState) replaceOldestRun(now time.Time) {
+	if !s.busy() || !s.trigger.dueBy(now) || s.pausedEitherWay() {
+		return
+	}
+	if action, _ := s.decide(now); action == policy.Replace {
+		s.interrupt(s.runs.oldest, now)
+	}
+}
+
+// firingWaitsForRun reports whether the next firing is due, and nothing is left to do for
+// it until a run ends.
+func (s *taskState) firingWaitsForRun(now time.Time) bool {
+	if !s.busy() || !s.trigger.dueBy(now) {
+		return false
+	}
+	action, _ := s.decide(now)
+	return action == policy.Wait || action == policy.Replace && s.runs.oldest.interrupted
+}
+
+// runNowGoesFirst reports whether the run of RunNow may start before the next firing.
+func (s *taskState) runNowGoesFirst(now time.Time) bool {
+	firing := s.firing(now)
+	return !s.trigger.dueBy(now) || s.task.spec.RunNowGoesFirst(s.runNowAt, &firing)
+}
+
+// firingReplacesRetry reports whether the next firing would interrupt the run of a before
+// that run's retry could start.
+func (s *taskState) firingReplacesRetry(a *attempt, retryAt, now time.Time) bool {
+	firing := s.firing(now)
+	return s.trigger.hasNext && a == s.runs.oldest && s.task.spec.ReplacesRetry(retryAt, &firing)
+}

@@ -1,0 +1,54 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/tickwheel/tickwheel/internal/workers"
+)
+
+// Logger returns the logger that failures go to.
+func (s *Scheduler) Logger() *slog.Logger { return cmp.Or(s.logger, slog.Default()) }
+
+// LoggerFrom returns the logger of a job's run: the scheduler's, with the task's name as
+// "task" and its group as "group" where it has them. Outside any run it is [slog.Default].
+func LoggerFrom(ctx context.Context) *slog.Logger {
+	run, ok := RunFrom(ctx)
+	if !ok {
+		return slog.Default()
+	}
+	return run.Task.logger()
+}
+
+func (t *Task) logger() *slog.Logger {
+	var labels []any
+	if name := t.lockedName(); name != "" {
+		labels = append(labels, "task", name)
+	}
+	if group := t.spec.group; group != "" {
+		labels = append(labels, "group", group)
+	}
+	return t.scheduler().Logger().With(labels...)
+}
+
+// logFailure logs err, with the attempt if there is one, and with the stack of a panic.
+// In a flood of failures it only counts it. The caller holds no lock.
+func (t *Task) logFailure(level slog.Level, message string, a *attempt, err error) {
+	if !t.scheduler().failureLog.Allow(cmp.Or(t.lockedName(), t.spec.group)) {
+		return
+	}
+	// The logger and the error's methods are user code too, and there is nowhere to report their panic.
+	workers.Guard(func() {
+		attrs := []slog.Attr{slog.String("trigger", t.Info().Trigger)}
+		if a != nil {
+			attrs = append(attrs, slog.Time("due", a.due), slog.Int("attempt", a.number))
+		}
+		attrs = append(attrs, slog.Any("error", err))
+		if panicked, ok := errors.AsType[*PanicError](err); ok {
+			attrs = append(attrs, slog.String("stack", string(panicked.Stack)))
+		}
+		t.logger().LogAttrs(context.Background(), level, message, attrs...)
+	}, func(*PanicError) {})
+}

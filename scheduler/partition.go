@@ -1,0 +1,154 @@
+package scheduler
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/tickwheel/tickwheel/internal/wheel"
+)
+
+// partitionCount is a power of two.
+const partitionCount = 8
+
+// partition holds some of a scheduler's tasks, so that goroutines seldom wait for one
+// another. Its lock guards the partition and those tasks.
+//
+// Each task is in one place, and travels like this:
+//
+//	            a tick               a worker
+//	a wheel ------------> a queue ------------> parked, or released
+//	   ^                     ^                    |
+//	   +---------------------+------ requeue -----+
+type partition struct {
+	// These two are written under mu, and read without it to choose a partition.
+	nextTick atomic.Int64 // the key from which the wheels have work, or wheel.Never
+	oldest   atomic.Int64 // the key of the task that a worker would take, or wheel.Never
+	_        [64]byte     // keeps them off the cache line of the lock
+
+	mu         sync.Mutex
+	scheduler  *Scheduler
+	index      uint8
+	closed     bool // by Shutdown
+	paused     bool // by Scheduler.Pause
+	tasks      int  // the tasks that have not ended
+	queued     int  // the tasks in either queue
+	running    int  // the attempts that are executing
+	inUserCode int  // the workers that have released the lock and will come back
+
+	resumedAt  time.Time // when Scheduler.Resume last ended a pause
+	skew       int64     // wall-clock time minus elapsed time, as of the last step of the wall clock
+	jobWrapped sync.Cond // signals that a task's job is no longer being wrapped in middleware
+
+	queue        wheel.Queue
+	exemptQueue  wheel.Queue
+	parked       wheel.List
+	elapsedWheel wheel.Wheel
+	wallWheel    wheel.Wheel
+}
+
+// place says which list of its partition holds a task.
+type place uint8
+
+const (
+	placeNone         place = iota // It is not live yet, or has been released.
+	placeElapsedWheel              // It waits for elapsed time to pass.
+	placeWallWheel                 // It waits for the wall clock.
+	placeQueue                     // It waits for a worker.
+	placeExemptQueue               // It waits for a worker, and is exempt from Scheduler.Pause.
+	placeParked                    // It waits for a run to end, its trigger to answer, or Task.Resume.
+)
+
+func newPartitions(s *Scheduler) []partition {
+	n := partitionCount
+	if s.workers.Limit() == 1 {
+		n = 1 // Tasks with one due time keep their order only within a partition.
+	}
+	partitions := make([]partition, n)
+	for i := range partitions {
+		p := &partitions[i]
+		p.scheduler, p.index = s, uint8(i)
+		p.jobWrapped.L = &p.mu
+		p.nextTick.Store(wheel.Never)
+		p.oldest.Store(wheel.Never)
+	}
+	return partitions
+}
+
+// partitionFor chooses by the 8 KiB page of memory that t lies in. Each processor allocates
+// from pages of its own, so this keeps goroutines on different locks, and keeps neighbours
+// in memory together.
+func (s *Scheduler) partitionFor(t *Task) *partition {
+	page := uintptr(unsafe.Pointer(t)) >> 13
+	return &s.partitions[page&uintptr(len(s.partitions)-1)]
+}
+
+// lockAll is for a change that must reach every partition at once.
+func (s *Scheduler) lockAll() {
+	for i := range s.partitions {
+		s.partitions[i].mu.Lock()
+	}
+}
+
+func (s *Scheduler) unlockAll() {
+	for i := range s.partitions {
+		s.partitions[i].mu.Unlock()
+	}
+}
+
+func (p *partition) park(t *Task) {
+	if t.place != placeParked {
+		p.unlink(t)
+		t.place = placeParked
+		p.parked.Push(&t.entry)
+	}
+}
+
+// relink takes t out of its place, and gives it a new place and key, whose list the caller
+// must add it to. It reports false if t is there already, so that t stays ahead of the
+// tasks that came later with the same key.
+func (p *partition) relink(t *Task, to place, key int64) bool {
+	if t.place == to && t.entry.When == key {
+		return false
+	}
+	p.unlink(t)
+	t.place, t.entry.When = to, key
+	return true
+}
+
+// unlink takes t out of its place.
+func (p *partition) unlink(t *Task) {
+	if t.place == placeNone {
+		return
+	}
+	t.entry.Unlink()
+	if t.place == placeQueue || t.place == placeExemptQueue {
+		p.queued--
+		p.publishOldest()
+	}
+	t.place = placeNone
+}
+
+// appendTasks appends every task that has not been released.
+func (p *partition) appendTasks(tasks []*Task) []*Task {
+	add := func(e *wheel.Entry) { tasks = append(tasks, taskOf(e)) }
+	p.queue.Each(add)
+	p.exemptQueue.Each(add)
+	p.parked.Each(add)
+	p.elapsedWheel.Each(add)
+	p.wallWheel.Each(add)
+	return tasks
+}
+
+// liveTasks takes the lock, and returns the tasks that have not ended. It reuses buffer.
+func (p *partition) liveTasks(buffer []*Task) []*Task {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	tasks := p.appendTasks(buffer[:0])
+	if len(tasks) == p.tasks {
+		return tasks
+	}
+	return slices.DeleteFunc(tasks, (*Task).ended)
+}

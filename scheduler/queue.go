@@ -1,0 +1,103 @@
+package scheduler
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/tickwheel/tickwheel/internal/wheel"
+)
+
+// This file puts a task in a queue, and has a worker take it out.
+
+// enqueue puts t in one of the two queues, and makes sure that a worker will come for it.
+func (p *partition) enqueue(t *Task, to place, key int64) {
+	if !p.relink(t, to, key) {
+		return
+	}
+	p.queued++
+	if to == placeExemptQueue {
+		p.exemptQueue.Push(&t.entry)
+	} else {
+		p.queue.Push(&t.entry)
+	}
+	if to == placeQueue && p.paused {
+		return
+	}
+	if key < p.oldest.Load() {
+		p.oldest.Store(key)
+	}
+	p.scheduler.workers.Wake()
+}
+
+// enqueueExempt queues t for a step that Scheduler.Pause does not hold, and whose time has passed.
+func (p *partition) enqueueExempt(t *Task, at, now time.Time) {
+	p.enqueue(t, placeExemptQueue, p.queueKey(at, now))
+}
+
+// front returns the entry of the task that a worker should take next, or nil.
+func (p *partition) front() *wheel.Entry {
+	first, exempt := p.queue.Front(), p.exemptQueue.Front()
+	if first == nil || p.paused || exempt != nil && exempt.When < first.When {
+		return exempt
+	}
+	return first
+}
+
+// publishOldest must follow any change of the front, because workers choose a partition by it.
+func (p *partition) publishOldest() {
+	oldest := int64(wheel.Never)
+	if e := p.front(); e != nil {
+		oldest = e.When
+	}
+	if oldest != p.oldest.Load() { // A needless store would cost every other worker a cache miss.
+		p.oldest.Store(oldest)
+	}
+}
+
+// work is the body of a worker. It takes one task at a time straight from the queues, so a
+// slow job holds up nothing but itself.
+func (s *Scheduler) work() {
+	anywhere := &s.partitions[rand.IntN(len(s.partitions))]
+	for p := s.oldestPartition(anywhere); p != nil; p = s.oldestPartition(p) {
+		p.serveFront()
+	}
+}
+
+// oldestPartition returns the partition whose queued task is the oldest, or nil. A tie
+// goes to the current one, which keeps the workers of a burst apart.
+func (s *Scheduler) oldestPartition(current *partition) *partition {
+	best, oldest := current, current.oldest.Load()
+	for i := 1; i < len(s.partitions); i++ {
+		other := &s.partitions[(int(current.index)+i)&(len(s.partitions)-1)]
+		if key := other.oldest.Load(); key < oldest {
+			best, oldest = other, key
+		}
+	}
+	if oldest == wheel.Never {
+		return nil
+	}
+	return best
+}
+
+func (p *partition) serveFront() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if e := p.front(); e != nil {
+		taskOf(e).takeStep(p)
+	}
+}
+
+// unlockForUserCode releases the lock for a worker that is about to call user code. That
+// may block, so another worker is woken for any task that is still queued.
+func (p *partition) unlockForUserCode() {
+	p.inUserCode++
+	p.mu.Unlock()
+	if p.oldest.Load() != wheel.Never || p.scheduler.oldestPartition(p) != nil {
+		p.scheduler.workers.Wake()
+	}
+}
+
+func (p *partition) lockAfterUserCode() {
+	p.mu.Lock()
+	p.inUserCode--
+}

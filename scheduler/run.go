@@ -1,0 +1,146 @@
+package scheduler
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tickwheel/tickwheel/internal/workers"
+)
+
+// This file follows a run from its first attempt, through its retries, to its end.
+
+// startRun adds a run, and returns its first attempt, which the caller must execute.
+func (s *taskState) startRun(due, now time.Time) *attempt {
+	first := &attempt{task: s.task, number: 1, due: onWall(due, now)}
+	s.runs.add(first)
+	s.runCount++
+	s.lastRun = now
+	s.trigger.replayUntil = now
+	s.task.partition().running++
+	return first
+}
+
+// startRetry returns the attempt of the earliest retry, which the caller must execute.
+func (s *taskState) startRetry() *attempt {
+	a := s.runs.retries[0].attempt
+	s.runs.stopWaiting(a)
+	s.task.partition().running++
+	return a
+}
+
+// execute calls the job for an attempt that was planned to start at the given time.
+func (w *step) execute(a *attempt, planned time.Time) {
+	t, job, started := w.task, w.task.job, w.now
+	var result outcome
+	defer w.finishAttempt(a, started, &result)
+	w.unlocked(func() {
+		inOrder(
+			func() { a.emit(EventStart, planned, started, nil) },
+			func() { result.call(t, a.withTimeout(), job) },
+		)
+	})
+}
+
+// outcome is how an attempt ended. It is filled in place, since a job that
+// calls runtime.Goexit returns nothing.
+type outcome struct {
+	err       error
+	permanent bool
+}
+
+func (o *outcome) call(t *Task, ctx runContext, job Job) {
+	workers.Guard(func() {
+		if len(t.scheduler().middleware) > 0 {
+			job = t.wrappedJob()
+		}
+		o.err = job(ctx)
+		o.permanent = errors.Is(o.err, ErrPermanent) // This calls the error's own methods, which are user code.
+	}, func(err *PanicError) { o.err = err })
+}
+
+// finishAttempt stores and reports the outcome of an attempt. The attempt counts as
+// executing until then, so Wait and Shutdown return after its log line and its event.
+func (w *step) finishAttempt(a *attempt, started time.Time, result *outcome) {
+	finished := w.now
+	a.returned = true
+	a.endContext()
+	w.lastErr = result.err
+	retryAt, retrying := w.planRetry(a, result, finished)
+	if result.err != nil && !retrying {
+		w.failures++
+	}
+
+	defer func() {
+		w.task.partition().running--
+		if retrying {
+			w.waitForRetry(a, retryAt, finished)
+		} else {
+			w.endRun(a, finished)
+		}
+		if w.trigger.needsAsking() {
+			w.askTrigger(w.trigger)
+		}
+	}()
+	if result.err != nil || w.task.scheduler().subscribers.present() {
+		w.unlocked(func() { a.reportOutcome(result.err, retrying, started, finished) })
+	}
+}
+
+// planRetry reports whether another attempt follows a, and when.
+func (s *taskState) planRetry(a *attempt, result *outcome, now time.Time) (at time.Time, ok bool) {
+	retry := s.task.spec.Retry
+	if result.err == nil || result.permanent || retry.Exhausted(a.number) || a.interrupted || !s.mayRetry() {
+		return time.Time{}, false
+	}
+	at = now.Add(retry.Backoff(a.number))
+	return at, !s.firingReplacesRetry(a, at, now)
+}
+
+func (s *taskState) mayRetry() bool { return !s.task.ended() && !s.task.partition().closed }
+
+// waitForRetry lets the next attempt of a run take the place of the one that failed.
+func (s *taskState) waitForRetry(failed *attempt, at, now time.Time) {
+	next := &attempt{task: s.task, number: failed.number + 1, due: failed.due}
+	s.runs.replace(failed, next)
+	s.runs.startWaiting(next, at)
+	if s.trigger.latestRun == failed {
+		s.trigger.latestRun = next
+	}
+	if failed.interrupted { // The interrupt came while the failure was being reported.
+		s.interrupt(next, now)
+	}
+}
+
+func (s *taskState) endRun(last *attempt, now time.Time) {
+	if s.busy() && !s.pausedEitherWay() {
+		s.trigger.busyUntil = now
+	}
+	s.runs.remove(last)
+	s.trigger.runEnded(last, now)
+}
+
+// interrupt tells an executing attempt to stop. If the attempt is a retry that has not
+// started, its run fails at once.
+func (s *taskState) interrupt(a *attempt, now time.Time) {
+	a.interrupted = true
+	if !a.waiting {
+		a.endContext()
+		return
+	}
+	s.runs.stopWaiting(a)
+	s.failures++
+	s.endRun(a, now)
+}
+
+func (s *taskState) interruptAll(now time.Time) {
+	s.dropRetries(now)
+	for a := s.runs.oldest; a != nil; a = a.newer {
+		s.interrupt(a, now)
+	}
+}
+
+func (s *taskState) dropRetries(now time.Time) {
+	for len(s.runs.retries) > 0 {
+		s.interrupt(s.runs.retries[0].attempt, now)
+	}
+}

@@ -1,0 +1,152 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tickwheel/tickwheel/internal/traits"
+	"github.com/tickwheel/tickwheel/internal/workers"
+	"github.com/tickwheel/tickwheel/trigger"
+)
+
+// triggerState is what a task remembers about one trigger and its firings.
+type triggerState struct {
+	trigger trigger.Trigger
+	state   trigger.State
+	oneShot bool
+	inline  bool // The trigger is no user code, so it is asked under the lock.
+
+	hasNext bool // The trigger has named the next due time, which is next.
+	asking  bool // A worker is getting the next due time.
+	stale   bool // A run has ended since the trigger said that it has no due time.
+	stopped bool // The task has ended, so the trigger is not asked again.
+	inGap   bool // The next firing belongs to a gap that has been reported already.
+	next    time.Time
+
+	latestRun   *attempt  // of the run that state.Finished waits for
+	busyUntil   time.Time // see policy.Firing
+	replayUntil time.Time // see policy.Firing
+}
+
+// startTrigger asks a new trigger for its first due time. The caller holds no lock.
+func (s *Scheduler) startTrigger(trig trigger.Trigger, taskName string) (triggerState, error) {
+	start := s.clock.now()
+	tr := triggerState{trigger: trig, state: trigger.State{Start: start, Location: s.location}, replayUntil: start.Add(-1)}
+	_, tr.oneShot = oneShotOf(trig)
+	if builtIn, ok := trig.(traits.InlineTrigger); ok {
+		tr.inline = bool(builtIn.Inline())
+	}
+	var first answer
+	first.ask(trig, tr.state)
+	tr.next, tr.hasNext = first.due, first.ok
+	if !first.ok && first.err == nil {
+		s.Logger().Warn("scheduler: the trigger is never due", "task", taskName, "trigger", triggerText(trig))
+	}
+	return tr, first.err
+}
+
+func (tr *triggerState) dueBy(now time.Time) bool { return tr.hasNext && !tr.next.After(now) }
+
+// needsAsking reports whether the trigger may have a new answer that no worker is getting.
+func (tr *triggerState) needsAsking() bool { return tr.stale && !tr.asking && !tr.hasNext }
+
+// exhausted reports whether the trigger has no due time, and has nothing more to be asked about.
+func (tr *triggerState) exhausted() bool { return !tr.hasNext && !tr.asking && !tr.stale }
+
+// advance passes over every due time up to after. The caller must go on to call askTrigger.
+func (tr *triggerState) advance(after time.Time) {
+	tr.state.After = after
+	tr.hasNext, tr.asking = false, true
+}
+
+// countRun tells the trigger that one of its firings has started a run.
+func (tr *triggerState) countRun(first *attempt, now time.Time) {
+	tr.latestRun = first
+	tr.state.Runs++
+	tr.state.Started, tr.state.Finished = now, time.Time{}
+}
+
+// runEnded tells the trigger that a run has ended, whatever started it.
+func (tr *triggerState) runEnded(last *attempt, now time.Time) {
+	if tr.latestRun == last {
+		tr.latestRun = nil
+		tr.state.Finished = now
+	}
+	tr.stale = !tr.hasNext && !tr.stopped
+}
+
+func (tr *triggerState) stop() {
+	tr.stopped = true
+	tr.hasNext, tr.stale = false, false
+}
+
+// askTrigger gets the next due time from tr. A trigger that fails ends its task.
+func (w *step) askTrigger(tr *triggerState) {
+	inUse := func() bool { return tr == w.trigger && !tr.stopped }
+	if !inUse() {
+		return
+	}
+	tr.stale = false
+	if tr.inline {
+		tr.next, tr.hasNext = tr.trigger.Next(tr.state)
+		tr.asking = false
+		return
+	}
+
+	tr.asking = true
+	state := tr.state
+	var got answer
+	defer func() {
+		tr.asking = false
+		if !inUse() {
+			return
+		}
+		tr.next, tr.hasNext = got.due, got.ok
+		if got.err != nil {
+			w.triggerErr = got.err
+			w.end(endedNormally)
+		}
+	}()
+	w.unlocked(func() {
+		defer func() {
+			if got.err != nil {
+				w.task.reportTriggerFailure(state.After, got.err)
+			}
+		}()
+		got.ask(tr.trigger, state)
+	})
+}
+
+// answer is what a trigger said. It is filled in place, since a trigger that calls
+// runtime.Goexit returns nothing.
+type answer struct {
+	due time.Time
+	ok  bool
+	err error
+}
+
+func (a *answer) ask(trig trigger.Trigger, state trigger.State) {
+	workers.Guard(
+		func() { a.due, a.ok = trig.Next(state) },
+		func(err *PanicError) { a.err = fmt.Errorf("scheduler: trigger: %w", err) },
+	)
+	// A trigger that does not advance would fire in a tight loop for ever.
+	if a.ok && !state.After.IsZero() && !a.due.After(state.After) {
+		a.ok = false
+		a.err = fmt.Errorf("scheduler: trigger: answered %v, which is not later than State.After, %v", a.due, state.After)
+	}
+}
+
+func oneShotOf(t trigger.Trigger) (traits.OneShot, bool) {
+	if t, ok := t.(traits.OneShotTrigger); ok {
+		return t.OneShot()
+	}
+	return traits.OneShot{}, false
+}
+
+func triggerText(t trigger.Trigger) string {
+	if t, ok := t.(fmt.Stringer); ok {
+		return t.String()
+	}
+	return fmt.Sprintf("%T", t)
+}
