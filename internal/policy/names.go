@@ -19,6 +19,9 @@ const (
 
 var overlapNames = names[Overlap]{kind: "Overlap", texts: []string{"wait", "skip", "replace"}}
 
+// ParseOverlap is UnmarshalText for text that a person wrote, where a number is a mistake.
+func ParseOverlap(name string) (Overlap, error) { return overlapNames.parse(name) }
+
 // Misfire decides about due times that passed unserved.
 type Misfire int
 
@@ -30,6 +33,9 @@ const (
 )
 
 var misfireNames = names[Misfire]{kind: "Misfire", texts: []string{"runOnce", "runAll", "skip"}}
+
+// ParseMisfire is UnmarshalText for text that a person wrote, where a number is a mistake.
+func ParseMisfire(name string) (Misfire, error) { return misfireNames.parse(name) }
 
 func (o Overlap) String() string { return overlapNames.format(o) }
 
@@ -78,20 +84,33 @@ func (n names[P]) marshal(p P) ([]byte, error) {
 	return []byte(n.texts[p]), nil
 }
 
+// matches reports whether text is the name of the policy or of its constant.
+func (n names[P]) matches(p P, text string) bool {
+	return strings.TrimPrefix(Fold(text), Fold(n.kind)) == Fold(n.texts[p])
+}
+
+func (n names[P]) parse(text string) (P, error) {
+	for i := range n.texts {
+		if n.matches(P(i), text) {
+			return P(i), nil
+		}
+	}
+	return 0, fmt.Errorf("want %s", anyOf(n.texts))
+}
+
 func (n names[P]) unmarshal(p *P, text []byte) error {
-	name := strings.TrimPrefix(fold(string(text)), fold(n.kind))
 	number := strings.TrimSpace(string(text))
-	for i, known := range n.texts {
-		if name == fold(known) || number == strconv.Itoa(i) {
+	for i := range n.texts {
+		if n.matches(P(i), string(text)) || number == strconv.Itoa(i) {
 			*p = P(i)
 			return nil
 		}
 	}
-	return fmt.Errorf("%s policy %.40q is not %s", fold(n.kind), text, anyOf(n.texts))
+	return fmt.Errorf("%s policy %.40q is not %s", Fold(n.kind), text, anyOf(n.texts))
 }
 
-// fold gives runOnce, RUN_ONCE, run-once and "run once" one spelling.
-func fold(word string) string {
+// Fold gives runOnce, RUN_ONCE, run-once and "run once" one spelling.
+func Fold(word string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || r == '_' || unicode.IsSpace(r) {
 			return -1

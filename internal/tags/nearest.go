@@ -1,32 +1,29 @@
 package tags
 
-import "strings"
+import "github.com/tickwheel/tickwheel/internal/policy"
 
-// Nearest returns the candidate that word is most likely a slip for, if any: one
-// that is the same once both are folded, or else differs in one short stretch.
-func Nearest(word string, candidates []string) (nearest string, ok bool) {
-	word = Fold(word)
-	for _, c := range candidates {
-		if Fold(c) == word {
-			return c, true
+// nearest returns the candidate that word most likely means, if any. That is one that
+// differs only in letter case and separators, or else the first that is one typo away.
+func nearest(word string, candidates []string) (match string, ok bool) {
+	word = policy.Fold(word)
+	for _, candidate := range candidates {
+		folded := policy.Fold(candidate)
+		if folded == word {
+			return candidate, true
 		}
-		if !ok && oneSlipApart(Fold(c), word) {
-			nearest, ok = c, true
+		if !ok && oneTypoApart(folded, word) {
+			match, ok = candidate, true
 		}
 	}
-	return nearest, ok
+	return match, ok
 }
 
-var separators = strings.NewReplacer("-", "", "_", "", " ", "")
-
-// Fold gives runOnce, RUN_ONCE, run-once and "run once" one spelling.
-func Fold(word string) string { return separators.Replace(strings.ToLower(word)) }
-
-// oneSlipApart reports whether b is a with two neighbours swapped, or with one
-// stretch of at most a quarter of its length added, dropped or changed. Any more
-// would take the json key for cron.
-func oneSlipApart(a, b string) bool {
-	slack := max(1, len(a)/4)
+// oneTypoApart reports whether b is a with two adjacent letters swapped, or with one
+// substring of at most a quarter of its length added, dropped or changed. A looser
+// rule would take the key json for a misspelling of cron.
+func oneTypoApart(a, b string) bool {
+	maxTypo := max(1, len(a)/4)
+	// Cutting the common prefix and suffix leaves only the part that differs.
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -34,5 +31,5 @@ func oneSlipApart(a, b string) bool {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
 	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
-	return swapped || max(len(a), len(b)) <= slack
+	return swapped || max(len(a), len(b)) <= maxTypo
 }

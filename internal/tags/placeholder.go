@@ -3,75 +3,62 @@ package tags
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
-	"unicode"
 )
 
-// Expand replaces each ${key} or ${key:default} in text. A placeholder splits at
-// its first colon, and its default may hold placeholders. What lookup returns is
-// used as it is.
-func Expand(text string, lookup func(key string) (string, bool)) (string, error) {
+// expand replaces each ${key} or ${key:default} in text. A placeholder splits at its
+// first colon, and its default may hold placeholders. What lookup returns is used as it is.
+//
+// It takes linear time however deeply defaults nest, because it reads a default where it
+// stands: it skips the "${key:", carries on, and leaves out the "}" when it gets there.
+func expand(text string, lookup Lookup) (string, error) {
+	closing := matchBraces(text)
+	endsDefault := map[int]bool{} // by index in text
 	var out strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, "${")
-		out.WriteString(before)
-		if !found {
-			return out.String(), nil
+	for i := 0; i < len(text); {
+		if !strings.HasPrefix(text[i:], "${") {
+			if !endsDefault[i] {
+				out.WriteByte(text[i])
+			}
+			i++
+			continue
 		}
-		end := closingBrace(rest)
-		if end < 0 {
+		end, closed := closing[i+1]
+		if !closed {
 			return "", errors.New("a placeholder has no closing }")
 		}
-		value, err := resolve(rest[:end], lookup)
-		if err != nil {
-			return "", err
+		key, defaultText, hasDefault := strings.Cut(text[i+2:end], ":")
+		key = strings.TrimSpace(key)
+		if key == "" || strings.Contains(key, "${") {
+			return "", errors.New("a placeholder must start with a plain key")
 		}
-		out.WriteString(value)
-		text = rest[end+1:]
+		switch value, isSet := lookup(key); {
+		case isSet:
+			out.WriteString(value)
+			i = end + 1
+		case hasDefault:
+			endsDefault[end] = true
+			i = end - len(defaultText)
+		default:
+			return "", fmt.Errorf("%s is not set, and the placeholder has no default", key)
+		}
 	}
+	return out.String(), nil
 }
 
-func resolve(placeholder string, lookup func(string) (string, bool)) (string, error) {
-	key, fallback, hasFallback := strings.Cut(placeholder, ":")
-	if key = strings.TrimSpace(key); key == "" || strings.Contains(key, "${") {
-		return "", errors.New("a placeholder must start with a plain key")
-	}
-	if value, ok := lookup(key); ok {
-		return value, nil
-	}
-	if !hasFallback {
-		return "", fmt.Errorf("%s is not set, and the placeholder has no default", key)
-	}
-	return Expand(fallback, lookup)
-}
-
-// closingBrace returns the index of the first } that text does not open, or -1.
-func closingBrace(text string) int {
-	depth := 0
+// matchBraces maps the index of each { in text to that of the } that closes it, if one does.
+func matchBraces(text string) map[int]int {
+	closing := map[int]int{}
+	var open []int
 	for i, r := range text {
-		switch r {
-		case '{':
-			depth++
-		case '}':
-			if depth--; depth < 0 {
-				return i
-			}
+		switch {
+		case r == '{':
+			open = append(open, i)
+		case r == '}' && len(open) > 0:
+			last := len(open) - 1
+			closing[open[last]] = i
+			open = open[:last]
 		}
 	}
-	return -1
-}
-
-// LookupEnv looks for key in the environment: as written, and then as a shell can
-// spell it, billing.cron as BILLING_CRON.
-func LookupEnv(key string) (string, bool) {
-	if value, ok := os.LookupEnv(key); ok {
-		return value, true
-	}
-	return os.LookupEnv(strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToUpper(r)
-		}
-		return '_'
-	}, key))
+	return closing
 }

@@ -1,84 +1,87 @@
 package tags_test
 
 import (
-	"fmt"
+	"errors"
+	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/tickwheel/tickwheel/internal/policy"
 	"github.com/tickwheel/tickwheel/internal/tags"
+	"github.com/tickwheel/tickwheel/scheduler"
 )
 
-func lookup(key string) (string, bool) {
-	value, ok := map[string]string{"hour": "9", "empty": "", "loop": "${loop}"}[key]
-	return value, ok
+// Package scheduler tests the tags themselves, through Register. These tests read them as
+// another engine would: one whose only key of its own is shards, and whose options are ints.
+var engine = tags.Engine[int]{
+	Name:         "other",
+	Keys:         map[string]func(string) (int, error){"shards": strconv.Atoi},
+	NameInUse:    func(name string) bool { return name == "taken" },
+	ErrDuplicate: errors.New("duplicate"),
 }
 
-func ExampleExpand() {
-	fmt.Println(tags.Expand("0 ${minute:30} ${hour:1} * * *", lookup))
-	// Output: 0 30 9 * * * <nil>
+func read(target any, opts ...scheduler.RegisterOption) ([]tags.Declaration[int], error) {
+	return tags.Read[scheduler.Scheduled](target, tags.LookupOf(opts), engine)
 }
 
-func TestSplit(t *testing.T) {
-	pairs, err := tags.Split(" a:\"1 2\"\n\tb:\"say \\\"hi\\\"\"c:\"\" ")
-	assert.NoError(t, err)
-	assert.Equal(t, []tags.Pair{{"a", "1 2"}, {"b", `say "hi"`}, {"c", ""}}, pairs)
+func TestReadForAnotherEngine(t *testing.T) {
+	errRan := errors.New("ran")
+	declarations, err := read(struct {
+		Export func() error `cron:"@daily" shards:"${shards}" retry:"3" retryDelay:"1s" overlap:"skip"`
+	}{func() error { return errRan }}, scheduler.Lookup(func(string) (string, bool) { return "8", true }))
+	require.NoError(t, err)
+	require.Len(t, declarations, 1)
 
-	for _, rest := range []string{`b: "2"`, `b:2`, `b="2"`, `b:"2`, `,b:"2"`, `b:"\q"`} {
-		_, err := tags.Split(`a:"1" ` + rest)
-		assert.ErrorContains(t, err, "malformed at `"+rest)
-		assert.Equal(t, []string{"a", "b"}, tags.Keys(`a:"c:1" `+rest))
+	want := policy.Default()
+	want.Retry = policy.Retry{Attempts: 3, Delay: time.Second}
+	want.Overlap = policy.OverlapSkip
+	d := declarations[0]
+	assert.Equal(t, "Export", d.Name)
+	assert.Equal(t, want, d.Policy)
+	assert.Equal(t, []int{8}, d.Options)
+	assert.ErrorIs(t, d.Job(t.Context()), errRan)
+}
+
+type wrongKeys struct {
+	Export scheduler.Scheduled `method:"Run" cron:"@daily" name:"taken" concurrency:"2" shard:"many"`
+}
+
+func (wrongKeys) Run() {}
+
+func TestReadReportsMistakesInTheEnginesTerms(t *testing.T) {
+	_, err := read(wrongKeys{})
+	assert.ErrorIs(t, err, engine.ErrDuplicate)
+	assert.ErrorIs(t, err, strconv.ErrSyntax)
+	assert.ErrorContains(t, err, `other: wrongKeys.Export: concurrency:"2": unknown key; the keys are cron, `)
+	assert.ErrorContains(t, err, `other: wrongKeys.Export: shard:"many": unknown key; did you mean shards?`)
+}
+
+// The only task is in worker. Searched from worker, link leads to no further task, because
+// it only leads back. Searched from workerAndLink, it leads to a second worker.
+type (
+	worker struct {
+		Run   func() `cron:"@daily"`
+		*link        //nolint:unused // only reflection follows it
 	}
-}
-
-func TestExpand(t *testing.T) {
-	for text, want := range map[string]string{
-		"$5 {a}":               "$5 {a}",
-		"${ hour }":            "9",
-		"${hour:${missing}}":   "9",
-		"${missing:${hour}}h":  "9h",
-		"${a:${b:22:00-6:00}}": "22:00-6:00",
-		"${missing:}":          "",
-		"${empty:x}":           "",
-		"${loop}":              "${loop}",
-	} {
-		got, err := tags.Expand(text, lookup)
-		assert.NoError(t, err, text)
-		assert.Equal(t, want, got, text)
+	link          struct{ *worker }
+	workerAndLink struct {
+		worker
+		link
 	}
-	for text, want := range map[string]string{
-		"${missing}":  "missing is not set",
-		"${a:${b}}":   "b is not set",
-		"${hour":      "no closing }",
-		"${a:${hour}": "no closing }",
-		"${}":         "plain key",
-		"${${a:b}}":   "plain key",
-	} {
-		_, err := tags.Expand(text, lookup)
-		assert.ErrorContains(t, err, want, text)
+)
+
+func TestReadFindsAStructOnceForEachPathToIt(t *testing.T) {
+	var ran []string
+	declarations, err := read(workerAndLink{
+		worker{Run: func() { ran = append(ran, "direct") }},
+		link{&worker{Run: func() { ran = append(ran, "linked") }}},
+	})
+	require.NoError(t, err)
+	for _, d := range declarations {
+		require.NoError(t, d.Job(t.Context()))
 	}
-}
-
-func TestLookupEnv(t *testing.T) {
-	t.Setenv("TAGS_TEST_FIXED_RATE", "shell")
-	value, _ := tags.LookupEnv("tags.test.fixed-rate")
-	assert.Equal(t, "shell", value)
-
-	t.Setenv("tags.test.fixed-rate", "exact")
-	value, _ = tags.LookupEnv("tags.test.fixed-rate")
-	assert.Equal(t, "exact", value)
-
-	_, ok := tags.LookupEnv("tags.test.unset")
-	assert.False(t, ok)
-}
-
-func TestNearest(t *testing.T) {
-	for word, want := range map[string]string{
-		"FIXED_RATE": "fixedRate", "fixRate": "fixedRate", "rate": "", "fixedRat": "fixedRate", "fixedDate": "fixedRate",
-		"corn": "cron", "crron": "cron", "Crons": "crons", "json": "", "": "",
-	} {
-		got, ok := tags.Nearest(word, []string{"cron", "crons", "fixedRate"})
-		assert.Equal(t, want, got, word)
-		assert.Equal(t, want != "", ok, word)
-	}
+	assert.Equal(t, []string{"direct", "linked"}, ran)
 }

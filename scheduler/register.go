@@ -2,11 +2,9 @@ package scheduler
 
 import (
 	"errors"
-	"fmt"
-	"reflect"
+	"strconv"
 
 	"github.com/tickwheel/tickwheel/internal/tags"
-	"github.com/tickwheel/tickwheel/trigger"
 )
 
 // Scheduled marks a struct field whose tag schedules a method of the struct; see
@@ -14,13 +12,13 @@ import (
 type Scheduled struct{}
 
 // RegisterOption configures [Scheduler.Register]. The zero RegisterOption does nothing.
-type RegisterOption struct {
-	lookup func(key string) (string, bool)
-}
+type RegisterOption tags.Option
 
 // Lookup resolves the ${key} placeholders of tags with fn. The default, which a
 // nil fn keeps, is the environment, where billing.cron is also tried as BILLING_CRON.
-func Lookup(fn func(key string) (string, bool)) RegisterOption { return RegisterOption{fn} }
+func Lookup(fn func(key string) (string, bool)) RegisterOption {
+	return RegisterOption(tags.WithLookup(fn))
+}
 
 // Register schedules the tasks that the tags of a struct declare, and returns them
 // in the order of their fields. The target is the struct or, more usually, a pointer
@@ -41,33 +39,23 @@ func Lookup(fn func(key string) (string, bool)) RegisterOption { return Register
 // "-" there switches the task off. The other keys are name, group, timeout, retry
 // (the number of attempts), retryDelay, retryMaxDelay, concurrency, overlap (wait,
 // skip, replace), misfire (runOnce, runAll, skip) and grace. Durations are written
-// 5s or PT5S; fixedRate, fixedDelay and initialDelay also take bare milliseconds.
-// Any value may hold ${key} or ${key:default}; see [Lookup].
+// 5s or PT5S; fixedRate, fixedDelay and initialDelay also take a number without
+// a unit, as milliseconds. Any value may hold ${key} or ${key:default}; see [Lookup].
 //
 // A task without a name is called Type.Method, with #2 and so on when that repeats.
 // Like any task here it lives in memory, so a due time that passes while the process
 // is down is not made up. For work that must not be missed, see package durable.
 //
 // Register is all or nothing: after an error none of the jobs ever runs. The error
-// lists every mistake, and a struct that declares no task is one.
+// lists every mistake. A struct that declares no task, or more than 100,000, is an error too.
 func (s *Scheduler) Register(target any, opts ...RegisterOption) ([]*Task, error) {
-	lookup := tags.LookupEnv
-	for _, o := range opts {
-		if o.lookup != nil {
-			lookup = o.lookup
-		}
-	}
-	fields, err := taggedFields(reflect.ValueOf(target))
-	if err != nil {
-		return nil, fmt.Errorf("scheduler: Register: %w", err)
-	}
-	plans, err := s.planTagged(fields, lookup)
+	declarations, err := tags.Read[Scheduled](target, tags.LookupOf(opts), s.tagEngine())
 	if err != nil {
 		return nil, err
 	}
-	tasks := make([]*Task, len(plans))
-	for i, p := range plans {
-		if tasks[i], err = s.prepare(p.trigger, p.job, p.options); err != nil {
+	tasks := make([]*Task, len(declarations))
+	for i, d := range declarations {
+		if tasks[i], err = s.prepare(d.Trigger, d.Job, declaredOptions(d)); err != nil {
 			return nil, err
 		}
 	}
@@ -77,38 +65,38 @@ func (s *Scheduler) Register(target any, opts ...RegisterOption) ([]*Task, error
 	return tasks, nil
 }
 
-// taggedTask is the arguments of Schedule that one field comes to.
-type taggedTask struct {
-	trigger trigger.Trigger
-	job     Job
-	options []Option
+// tagEngine describes the scheduler to package tags.
+func (s *Scheduler) tagEngine() tags.Engine[Option] {
+	return tags.Engine[Option]{
+		Name: "scheduler",
+		Keys: map[string]func(string) (Option, error){
+			"group":       func(value string) (Option, error) { return Group(value), nil },
+			"concurrency": parseConcurrency,
+		},
+		NameInUse: func(name string) bool {
+			_, live := s.Task(name)
+			return live
+		},
+		ErrDuplicate: ErrDuplicate,
+	}
 }
 
-// planTagged reads the fields that are switched on, or reports all their mistakes.
-func (s *Scheduler) planTagged(fields []*taggedField, lookup func(string) (string, bool)) ([]taggedTask, error) {
-	var plans []taggedTask
-	var mistakes []error
-	repeats, taken := map[string]int{}, map[string]bool{}
-	for _, f := range fields {
-		if !f.readTag(lookup) {
-			mistakes = append(mistakes, f.mistakes...)
-			continue
-		}
-		job, name := f.job()
-		if given := f.values["name"]; given != "" {
-			name = given
-		} else if repeats[name]++; repeats[name] > 1 {
-			// Tasks that are off count too, so that switching one renames no other.
-			name = fmt.Sprintf("%s#%d", name, repeats[name])
-		}
-		if !f.off {
-			if _, live := s.Task(name); live || taken[name] {
-				f.failf("", "%w: %q", ErrDuplicate, name)
-			}
-			taken[name] = true
-			plans = append(plans, taggedTask{f.trigger(), job, append(f.options(), Name(name))})
-		}
-		mistakes = append(mistakes, f.mistakes...)
+func parseConcurrency(value string) (Option, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 {
+		return Option{}, errors.New("want a whole number of at least 1")
 	}
-	return plans, errors.Join(mistakes...)
+	return Concurrency(n), nil
+}
+
+// declaredOptions returns the options with which Schedule would make the declared task.
+func declaredOptions(d tags.Declaration[Option]) []Option {
+	return append(d.Options,
+		Name(d.Name),
+		Timeout(d.Policy.Timeout),
+		Retry(RetryPolicy(d.Policy.Retry)),
+		OnOverlap(Overlap(d.Policy.Overlap)),
+		OnMisfire(Misfire(d.Policy.Misfire)),
+		Grace(d.Policy.Grace),
+	)
 }

@@ -46,8 +46,10 @@ func TestRegisterNamesOneMistakeOnce(t *testing.T) {
 		`cron:"@daily" retry:"often"`:   "want a whole number",
 		`cron:"@daily" retry:"0"`:       `retry:"0": option Retry`,
 		`cron:"@daily" retryDelay:"1s"`: "no effect without a number of attempts",
-		`cron:"@daily" concurrency:"0"`: `concurrency:"0": option Concurrency`,
-		`cron:"@daily" overlap:"queue"`: "want one of replace, skip, wait",
+		`cron:"@daily" concurrency:"0"`: `concurrency:"0": want a whole number of at least 1`,
+		`cron:"@daily" overlap:"queue"`: `overlap:"queue": want wait, skip or replace`,
+		`cron:"@daily" overlap:"2"`:     `overlap:"2": want wait, skip or replace`,
+		`cron:"@daily" misfire:"never"`: `misfire:"never": want runOnce, runAll or skip`,
 	} {
 		tagBubble(t, scheduler.Config{}, func(t *testing.T, s *scheduler.Scheduler) {
 			_, err := s.Register(tagOnFunc(tag, func() {}), config)
