@@ -76,9 +76,11 @@ func (p *Policy) CatchUp(due, now time.Time) (after time.Time, gap bool) {
 
 // RunNowGoesFirst reports whether a run that was requested at the given time starts before
 // a firing that is due. The earlier goes first, unless the requested run would get the
-// firing skipped or be replaced by it.
+// firing skipped or be replaced by it. Under MisfireRunAll it would not, because its start
+// makes the firing a replay.
 func (p *Policy) RunNowGoesFirst(requested time.Time, f *Firing) bool {
-	return requested.Before(f.Due) && p.overlapFor(f) == OverlapWait
+	firingWouldWait := p.Overlap == OverlapWait || p.Misfire == MisfireRunAll
+	return firingWouldWait && requested.Before(f.Due)
 }
 
 // ReplacesRetry reports whether the next firing f will interrupt its task's oldest run by

@@ -82,12 +82,12 @@ func TestCatchUp(t *testing.T) {
 }
 
 func TestRunNowNeverCostsAFiring(t *testing.T) {
-	firing, replay := &Firing{Due: at(10), Now: at(12)}, &Firing{Due: at(10), Now: at(12), ReplayUntil: at(11)}
+	firing := &Firing{Due: at(10), Now: at(12)}
 	assert.True(t, with(OverlapWait, MisfireRunOnce).RunNowGoesFirst(at(9), firing))
 	assert.False(t, with(OverlapWait, MisfireRunOnce).RunNowGoesFirst(at(10), firing))
 	assert.False(t, with(OverlapSkip, MisfireRunOnce).RunNowGoesFirst(at(9), firing))
-	assert.False(t, with(OverlapReplace, MisfireRunAll).RunNowGoesFirst(at(9), firing))
-	assert.True(t, with(OverlapReplace, MisfireRunAll).RunNowGoesFirst(at(9), replay))
+	assert.False(t, with(OverlapReplace, MisfireRunOnce).RunNowGoesFirst(at(9), firing))
+	assert.True(t, with(OverlapReplace, MisfireRunAll).RunNowGoesFirst(at(9), firing))
 }
 
 func TestReplacesRetry(t *testing.T) {
