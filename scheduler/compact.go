@@ -52,6 +52,13 @@ func (s *Scheduler) newCompactTask(oneShot *traits.OneShot, job Job, opts []Opti
 	return t
 }
 
+// newDueTask returns an After of no delay, whose due time has the given key.
+func newDueTask(shared *spec, job Job, key int64) *Task {
+	t := &Task{job: job, spec: shared}
+	t.entry.When = key
+	return t
+}
+
 // compactTimes returns the fields of a compactTrigger. It reports false for a wrapped
 // trigger, and for a due time so far away that its key would overflow.
 func (c *clock) compactTimes(oneShot *traits.OneShot) (offset, key int64, zone *time.Location, ok bool) {

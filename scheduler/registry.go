@@ -44,7 +44,7 @@ func (r *registry) addLocked(t *Task) error {
 		return fmt.Errorf("%w: %q", ErrDuplicate, name)
 	}
 	if r.limit > 0 {
-		if r.count == r.limit {
+		if r.count >= r.limit {
 			return fmt.Errorf("%w: MaxTasks is %d", ErrFull, r.limit)
 		}
 		r.count++
@@ -54,6 +54,15 @@ func (r *registry) addLocked(t *Task) error {
 		r.peakNames = max(r.peakNames, len(r.byName))
 	}
 	return nil
+}
+
+// addBeyondLimit counts an unnamed task that must not be refused.
+func (r *registry) addBeyondLimit() {
+	if r.limit > 0 {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.count++
+	}
 }
 
 func (r *registry) remove(t *Task) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/alarm"
+	"github.com/tickwheel/tickwheel/internal/extension"
 	"github.com/tickwheel/tickwheel/internal/loglimit"
 	"github.com/tickwheel/tickwheel/internal/workers"
 )
@@ -45,6 +46,10 @@ type Scheduler struct {
 	subscribers subscribers
 	specs       specCache
 	registry    registry
+
+	// These two serve the optional packages.
+	bridge
+	shutdownHooks extension.Hooks
 }
 
 // New returns a scheduler that is running at once. While it has nothing to do,
@@ -64,6 +69,7 @@ func newScheduler(cfg Config, now func() time.Time) *Scheduler {
 	s.workers = workers.NewGroup(cfg.Workers, s.work)
 	s.failureLog = loglimit.New(s.Logger, "scheduler: too many failures to log each")
 	s.partitions = newPartitions(s)
+	s.bridge = extension.NewBridge[Option](host{s})
 	return s
 }
 

@@ -17,6 +17,7 @@ import (
 // Shutdown then waits for every other run. Otherwise nil means that the
 // scheduler has no goroutine left.
 func (s *Scheduler) Shutdown(ctx context.Context) error {
+	s.shutdownHooks.Call(ctx)
 	s.closePartitions(func(p *partition, t *Task, now time.Time) { t.shutDown(p, !p.paused, now) })
 	s.alarm.Stop()
 

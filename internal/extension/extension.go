@@ -1,0 +1,48 @@
+// Package extension lets the optional packages reach what a scheduler does not export.
+//
+// A scheduler embeds a Bridge under an unexported name. That promotes one method, which
+// only this package can call, and HostOf calls it. The type parameter is always
+// scheduler.Option, which cannot be named here because the scheduler imports this package.
+package extension
+
+import (
+	"context"
+	"time"
+)
+
+// Host is a scheduler as its extensions see it. Instants are nanoseconds of elapsed time
+// on the scheduler's monotonic clock.
+type Host[Option any] interface {
+	// Elapsed returns the present instant.
+	Elapsed() int64
+
+	// Time converts an instant to the time that Run.Due would give for it.
+	Time(instant int64) time.Time
+
+	// Starter checks opts, and returns a function that starts one-shots with them.
+	// It refuses a Name, which only one of those tasks could have.
+	Starter(opts []Option) (Starter, error)
+
+	// BeforeShutdown adds a hook, and returns a function that removes it. Every call of
+	// Shutdown calls the hook with its context, outside all locks, and closes the scheduler
+	// only when the hook has returned. The error is ErrShutdown once Shutdown has been called.
+	BeforeShutdown(hook func(context.Context)) (remove func(), err error)
+}
+
+// Starter adds a one-shot task that fell due at the given instant. The task counts towards
+// Config.MaxTasks, but is never refused for it. A Starter calls no user code, and does
+// nothing once Shutdown has closed the scheduler.
+type Starter func(job func(context.Context) error, due int64)
+
+// Bridge carries a Host. It has no exported method, so the type that embeds it gains none.
+type Bridge[Option any] struct{ host Host[Option] }
+
+// NewBridge returns the bridge to host.
+func NewBridge[Option any](host Host[Option]) Bridge[Option] { return Bridge[Option]{host} }
+
+func (b *Bridge[Option]) extensionHost() Host[Option] { return b.host }
+
+// HostOf returns the Host of a scheduler.
+func HostOf[Option any](s interface{ extensionHost() Host[Option] }) Host[Option] {
+	return s.extensionHost()
+}

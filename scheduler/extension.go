@@ -1,0 +1,58 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tickwheel/tickwheel/internal/extension"
+)
+
+// bridge is embedded in Scheduler under this name, so that the field is not exported.
+type bridge = extension.Bridge[Option]
+
+// host implements extension.Host, through which the optional packages use a scheduler.
+type host struct{ scheduler *Scheduler }
+
+func (h host) Elapsed() int64 { return h.scheduler.clock.elapsed() }
+
+func (h host) Time(instant int64) time.Time {
+	clock := &h.scheduler.clock
+	return clock.onWallNow(clock.epoch.Add(time.Duration(instant)))
+}
+
+func (h host) Starter(opts []Option) (extension.Starter, error) {
+	s := h.scheduler
+	name, options, err := applyOptions(opts)
+	if err != nil {
+		return nil, err
+	}
+	if name != "" {
+		return nil, errors.New("scheduler: option Name: many tasks cannot share a name; use Group")
+	}
+	shared := &spec{scheduler: s, options: options}
+	return func(job func(context.Context) error, due int64) {
+		s.admitBeyondLimit(newDueTask(shared, job, due))
+	}, nil
+}
+
+func (h host) BeforeShutdown(hook func(context.Context)) (remove func(), err error) {
+	remove, ok := h.scheduler.shutdownHooks.Add(hook)
+	if !ok {
+		return nil, ErrShutdown
+	}
+	return remove, nil
+}
+
+// admitBeyondLimit makes an unnamed task live whatever MaxTasks says, unless the scheduler is closed.
+func (s *Scheduler) admitBeyondLimit(t *Task) {
+	p := s.partitionFor(t)
+	t.partitionIndex = p.index
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		s.registry.addBeyondLimit()
+		p.tasks++
+		t.requeue(p)
+	}
+}
