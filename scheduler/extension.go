@@ -21,7 +21,7 @@ func (h host) Time(instant int64) time.Time {
 	return clock.onWallNow(clock.epoch.Add(time.Duration(instant)))
 }
 
-func (h host) Starter(opts []Option) (extension.Starter, error) {
+func (h host) Starter(opts []Option, onQueue func(change int)) (extension.Starter, error) {
 	s := h.scheduler
 	name, options, err := applyOptions(opts)
 	if err != nil {
@@ -30,9 +30,9 @@ func (h host) Starter(opts []Option) (extension.Starter, error) {
 	if name != "" {
 		return nil, errors.New("scheduler: option Name: many tasks cannot share a name; use Group")
 	}
-	shared := &spec{scheduler: s, options: options}
+	shared := &spec{scheduler: s, onQueue: &onQueue, options: options}
 	return func(job func(context.Context) error, due int64) {
-		s.admitBeyondLimit(newDueTask(shared, job, due))
+		s.admitBeyondLimit(newDueTask(shared, job, due), due)
 	}, nil
 }
 
@@ -44,8 +44,8 @@ func (h host) BeforeShutdown(hook func(context.Context)) (remove func(), err err
 	return remove, nil
 }
 
-// admitBeyondLimit makes an unnamed task live whatever MaxTasks says, unless the scheduler is closed.
-func (s *Scheduler) admitBeyondLimit(t *Task) {
+// admitBeyondLimit queues a new, unnamed task whatever MaxTasks says, unless the scheduler is closed.
+func (s *Scheduler) admitBeyondLimit(t *Task, key int64) {
 	p := s.partitionFor(t)
 	t.partitionIndex = p.index
 	p.mu.Lock()
@@ -53,6 +53,6 @@ func (s *Scheduler) admitBeyondLimit(t *Task) {
 	if !p.closed {
 		s.registry.addBeyondLimit()
 		p.tasks++
-		t.requeue(p)
+		p.enqueue(t, placeQueue, key)
 	}
 }

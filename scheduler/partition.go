@@ -125,7 +125,7 @@ func (p *partition) unlink(t *Task) {
 	}
 	t.entry.Unlink()
 	if t.place == placeQueue || t.place == placeExemptQueue {
-		p.queued--
+		p.countQueued(t, -1)
 		p.publishOldest()
 	}
 	t.place = placeNone

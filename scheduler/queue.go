@@ -14,7 +14,7 @@ func (p *partition) enqueue(t *Task, to place, key int64) {
 	if !p.relink(t, to, key) {
 		return
 	}
-	p.queued++
+	p.countQueued(t, 1)
 	if to == placeExemptQueue {
 		p.exemptQueue.Push(&t.entry)
 	} else {
@@ -27,6 +27,14 @@ func (p *partition) enqueue(t *Task, to place, key int64) {
 		p.oldest.Store(key)
 	}
 	p.scheduler.workers.Wake()
+}
+
+// countQueued records that t has entered a queue, with 1, or has left it, with -1.
+func (p *partition) countQueued(t *Task, change int) {
+	p.queued += change
+	if onQueue := t.spec.onQueue; onQueue != nil {
+		(*onQueue)(change)
+	}
 }
 
 // enqueueExempt queues t for a step that Scheduler.Pause does not hold, and whose time has passed.

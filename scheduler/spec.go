@@ -10,7 +10,8 @@ import (
 // memory. A spec never changes.
 type spec struct {
 	scheduler *Scheduler
-	zone      *time.Location // see compactTrigger
+	zone      *time.Location    // see compactTrigger
+	onQueue   *func(change int) // see extension.Host; a pointer, so that specs are comparable
 	options
 }
 

@@ -21,7 +21,10 @@ type Host[Option any] interface {
 
 	// Starter checks opts, and returns a function that starts one-shots with them.
 	// It refuses a Name, which only one of those tasks could have.
-	Starter(opts []Option) (Starter, error)
+	//
+	// The scheduler calls onQueue with 1 when one of the tasks begins to wait for a worker,
+	// and with -1 when it no longer does. It holds a lock, so onQueue must not call it.
+	Starter(opts []Option, onQueue func(change int)) (Starter, error)
 
 	// BeforeShutdown adds a hook, and returns a function that removes it. Every call of
 	// Shutdown calls the hook with its context, outside all locks, and closes the scheduler
@@ -29,7 +32,7 @@ type Host[Option any] interface {
 	BeforeShutdown(hook func(context.Context)) (remove func(), err error)
 }
 
-// Starter adds a one-shot task that fell due at the given instant. The task counts towards
+// Starter queues a one-shot task that fell due at the given instant. The task counts towards
 // Config.MaxTasks, but is never refused for it. A Starter calls no user code, and does
 // nothing once Shutdown has closed the scheduler.
 type Starter func(job func(context.Context) error, due int64)
