@@ -43,17 +43,17 @@ type Pool struct {
 	logLimit *loglimit.Limiter
 	queue    int
 
-	mu       sync.Mutex // guards the fields below
-	accepted fifo       // not yet started
-	held     int        // accepted and not yet finished
-	waiters  list.List  // of *waiter, first come first served
-	closed   bool
+	mu         sync.Mutex // guards the fields below
+	accepted   fifo       // not yet started
+	unfinished int        // accepted and not yet finished
+	waiters    list.List  // of *waiter, first come first served
+	closed     bool
 }
 
 // waiter is a Submit that waits for room.
 type waiter struct {
-	fn      func()
-	verdict chan error
+	fn     func()
+	result chan error // receives what Submit returns
 }
 
 // New returns a pool that is ready for use and has no goroutine yet.
@@ -78,19 +78,21 @@ func (p *Pool) Submit(ctx context.Context, fn func()) error {
 		p.mu.Unlock()
 		return err
 	}
-	w := &waiter{fn: fn, verdict: make(chan error, 1)}
+	w := &waiter{fn: fn, result: make(chan error, 1)}
 	place := p.waiters.PushBack(w)
 	p.mu.Unlock()
 
 	select {
-	case err := <-w.verdict:
+	case err := <-w.result:
 		return err
 	case <-ctx.Done():
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(w.verdict) > 0 { // it came just as ctx ended, and stands
-		return <-w.verdict
+	// The result may have arrived just as ctx ended. It takes precedence, because fn may
+	// have been accepted.
+	if len(w.result) > 0 {
+		return <-w.result
 	}
 	p.waiters.Remove(place)
 	return ctx.Err()
@@ -111,9 +113,11 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	p.mu.Lock()
 	p.closed = true
 	for p.waiters.Len() > 0 {
-		p.answerWaiter()
+		p.releaseFirstWaiter()
 	}
-	if p.held == 0 { // only exiting workers are left
+	// With no function left, the workers are about to exit, so Shutdown succeeds even if
+	// ctx has ended.
+	if p.unfinished == 0 {
 		ctx = context.WithoutCancel(ctx)
 	}
 	p.mu.Unlock()
@@ -124,31 +128,35 @@ func (p *Pool) Shutdown(ctx context.Context) error {
 	return nil
 }
 
+// accept queues fn, or returns the reason why it cannot. The caller holds mu.
 func (p *Pool) accept(fn func()) error {
 	switch {
 	case fn == nil:
 		return errNilFunc
 	case p.closed:
 		return ErrClosed
-	case p.held-p.workers.Limit() >= p.queue:
+	case p.unfinished-p.workers.Limit() >= p.queue:
 		return ErrFull
 	}
-	p.held++
+	p.unfinished++
 	p.accepted.push(fn)
 	p.workers.Wake()
 	return nil
 }
 
-func (p *Pool) answerWaiter() {
+// releaseFirstWaiter ends the wait of the oldest Submit: its function is accepted, or
+// refused if the pool is closed. The caller holds mu.
+func (p *Pool) releaseFirstWaiter() {
 	w := p.waiters.Remove(p.waiters.Front()).(*waiter)
-	w.verdict <- p.accept(w.fn)
+	w.result <- p.accept(w.fn)
 }
 
 // drain is the body of a worker.
 func (p *Pool) drain() {
 	running := false
 	defer func() {
-		if running { // runtime.Goexit
+		// A function is still running here only if it called runtime.Goexit.
+		if running {
 			p.mu.Lock()
 			p.finished()
 			p.mu.Unlock()
@@ -173,9 +181,9 @@ func (p *Pool) drain() {
 
 // finished gives the room of a function that has ended to the first waiter.
 func (p *Pool) finished() {
-	p.held--
+	p.unfinished--
 	if p.waiters.Len() > 0 {
-		p.answerWaiter()
+		p.releaseFirstWaiter()
 	}
 }
 

@@ -46,7 +46,7 @@ func TestWorkersAndQueueBoundWhatIsAccepted(t *testing.T) {
 	}
 }
 
-func TestSubmitWaitsForRoomInTurn(t *testing.T) {
+func TestWaitingSubmitsAreAcceptedInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, start := pool.New(pool.Config{Workers: 1}), time.Now()
 		require.NoError(t, p.Submit(t.Context(), sleepASecond))

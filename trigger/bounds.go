@@ -10,7 +10,7 @@ import (
 // StartAfter gives t an initial delay: it moves State.Start by d, which must not
 // be negative.
 func StartAfter(t Trigger, d time.Duration) Trigger {
-	return wrap("StartAfter", t, startAfter(d), notNegative(d))
+	return wrap("StartAfter", t, startAfter(d), checkNotNegative(d))
 }
 
 type startAfter time.Duration
@@ -27,7 +27,7 @@ func (d startAfter) apply(inner Trigger, q query) (time.Time, bool) {
 // first in the past only sets the phase of a grid. Only the instant counts, not
 // first's zone, and a grid that counts from it follows the wall clock.
 func StartAt(t Trigger, first time.Time) Trigger {
-	return wrap("StartAt", t, &startAt{first.Round(0)}, isSet(first))
+	return wrap("StartAt", t, &startAt{first.Round(0)}, checkSet(first))
 }
 
 type startAt struct{ first time.Time }
@@ -55,7 +55,7 @@ func (c *startAt) apply(inner Trigger, q query) (time.Time, bool) {
 
 // Until ends t at last: a firing due exactly then still happens.
 func Until(t Trigger, last time.Time) Trigger {
-	return wrap("Until", t, &until{last.Round(0)}, isSet(last))
+	return wrap("Until", t, &until{last.Round(0)}, checkSet(last))
 }
 
 type until struct{ last time.Time }
@@ -88,14 +88,14 @@ func (n limit) apply(inner Trigger, q query) (time.Time, bool) {
 	return q.next(inner)
 }
 
-func notNegative(d time.Duration) error {
+func checkNotNegative(d time.Duration) error {
 	if d < 0 {
 		return fmt.Errorf("%v is negative", d)
 	}
 	return nil
 }
 
-func isSet(t time.Time) error {
+func checkSet(t time.Time) error {
 	if unset(t) {
 		return errors.New("the time is not set")
 	}

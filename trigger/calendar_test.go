@@ -45,7 +45,7 @@ func TestNextIncluded(t *testing.T) {
 	}
 }
 
-func TestUnionReadsAnotherCalendarsAnswerInTheZoneAsked(t *testing.T) {
+func TestUnionReadsAnotherCalendarsResultInTheCallersZone(t *testing.T) {
 	opening := instant("2027-01-01T17:00:00Z") // Saturday in Shanghai
 	closed := calendarFunc(func(t time.Time) (time.Time, bool) {
 		if t.Before(opening) {
@@ -90,7 +90,7 @@ func TestExceptGivesUpAfter100000Jumps(t *testing.T) {
 
 	nested := trigger.Except(trigger.Jitter(trigger.Except(everySecond, allowEvery(1000)), 0), allowEvery(1000))
 	assert.False(t, fires(nested))
-	assert.Less(t, asked, 101_000, "nested Excepts share the jumpBudget")
+	assert.Less(t, asked, 101_000, "nested Excepts share one budget of jumps")
 }
 
 func TestExceptPassesOverAnExclusionInOneJump(t *testing.T) {

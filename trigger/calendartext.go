@@ -73,10 +73,12 @@ func parseExclusion(item string) (Calendar, bool) {
 		}
 	}
 	if t, err := time.Parse("2006-1-2", item); err == nil {
-		return Dates(t.Add(12 * time.Hour)), true // 0001-01-01 00:00 would be the zero time
+		// Dates is given noon, because midnight on 0001-01-01 is the zero time, which it
+		// refuses.
+		return Dates(t.Add(12 * time.Hour)), true
 	}
-	// Two digits each, so that "1-5" is not taken for 5 January by someone who
-	// means Monday to Friday.
+	// A yearly date needs two digits in each part. Otherwise "1-5", typed for Monday to
+	// Friday, would be read as 5 January.
 	if t, err := time.Parse("01-02", item); err == nil {
 		return Yearly(t.Month(), t.Day()), true
 	}

@@ -125,7 +125,7 @@ func ExampleUnion() {
 	// Thu 7 Jan 12:00:00
 }
 
-// A holiday library plugs in through whichever function it has for judging a day.
+// A holiday library plugs in through whichever function it has to test for a holiday.
 func ExampleDatesFunc() {
 	// This stands in for the library's function.
 	isHoliday := func(day time.Time) bool { return day.Month() == time.January && day.Day() <= 3 }

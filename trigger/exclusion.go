@@ -134,7 +134,8 @@ func timeOfDay(t time.Time) time.Duration {
 // times that are missing or repeated need no case of their own.
 func advanceTo(t time.Time, clock time.Duration) time.Time {
 	next := t.Add(clock - timeOfDay(t))
-	// Far in the future, ZoneBounds ends a leap year a day early, even before t.
+	// Far in the future, Time.ZoneBounds ends a leap year a day early, so the change that
+	// it reports can lie before t. Such a change is ignored.
 	if _, change := t.ZoneBounds(); change.After(t) && change.Before(next) {
 		return change
 	}

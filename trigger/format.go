@@ -19,8 +19,8 @@ func withDuration(prefix string, d time.Duration) string {
 	return prefix + strings.Replace(text, "µ", "u", 1)
 }
 
-// formatTime writes t in its own offset where RFC 3339 can, and otherwise in UTC:
-// old local mean times have offsets with seconds, for one.
+// formatTime writes t in its own offset where RFC 3339 can, and otherwise in UTC. RFC
+// 3339 cannot, for example, write an offset with seconds, as local mean times have.
 func formatTime(t time.Time) string {
 	if _, offset := t.Zone(); offset%60 != 0 || max(offset, -offset) >= 24*60*60 || t.Year() > lastYear {
 		t = t.UTC()
@@ -28,9 +28,10 @@ func formatTime(t time.Time) string {
 	return t.Format(time.RFC3339Nano)
 }
 
-// lastYear is the last that text forms can hold.
+// lastYear is the latest year that text forms can hold.
 const lastYear = 9999
 
-// opaque stands in for a value without a text form. Parse refuses it, and it
-// leaves out the value's own String, which Parse might take for something else.
+// opaque returns the text, such as "<main.sunrise>", for a value without a text form.
+// Parse refuses that text. The value's own String is left out, because Parse might read
+// it as a built-in trigger or calendar.
 func opaque(v any) string { return fmt.Sprintf("<%T>", v) }

@@ -38,8 +38,8 @@ func textOf(v any) string             { return v.(fmt.Stringer).String() }
 
 func hasMonotonic(t time.Time) bool { return strings.Contains(t.String(), " m=") }
 
-// firings returns the first n due times, asking t as a scheduler does whose runs
-// start late and last for took.
+// firings returns the first n due times of t. It calls Next as a scheduler would if each
+// run started late by late and lasted for took.
 func firings(t trigger.Trigger, s trigger.State, n int, late, took time.Duration) []time.Time {
 	var dues []time.Time
 	due, ok := t.Next(s)
@@ -71,10 +71,10 @@ type calendarFunc func(time.Time) (time.Time, bool)
 
 func (f calendarFunc) NextIncluded(t time.Time) (time.Time, bool) { return f(t) }
 
-// impostor is a user's trigger and calendar, whose text
-// Parse would accept.
-type impostor struct{ text string }
+// userDefined is a user's own trigger and calendar, with a String that Parse would
+// accept.
+type userDefined struct{ text string }
 
-func (i *impostor) Next(s trigger.State) (time.Time, bool)     { return s.Start, s.After.IsZero() }
-func (i *impostor) NextIncluded(t time.Time) (time.Time, bool) { return t, true }
-func (i *impostor) String() string                             { return i.text }
+func (u *userDefined) Next(s trigger.State) (time.Time, bool)     { return s.Start, s.After.IsZero() }
+func (u *userDefined) NextIncluded(t time.Time) (time.Time, bool) { return t, true }
+func (u *userDefined) String() string                             { return u.text }

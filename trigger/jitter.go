@@ -15,7 +15,7 @@ import (
 // carrying a firing past [Until] or into what [Except] excludes, put Jitter
 // inside them.
 func Jitter(t Trigger, max time.Duration) Trigger { //nolint:revive // max is the plainest name for it
-	return wrap("Jitter", t, jitter(max), notNegative(max))
+	return wrap("Jitter", t, jitter(max), checkNotNegative(max))
 }
 
 type jitter time.Duration
@@ -35,8 +35,8 @@ func (j jitter) apply(inner Trigger, q query) (time.Time, bool) {
 	return due.Add(offset), ok
 }
 
-// offset must never change: a stored task whose offset grew would repeat its
-// latest firing.
+// offset derives the task's offset from seed. The formula must never change: a stored
+// task whose offset grew would repeat its latest firing.
 func (j jitter) offset(seed time.Time) time.Duration {
 	hash := mix(mix(uint64(seed.Unix())) + uint64(seed.Nanosecond()))
 	scaled, _ := bits.Mul64(hash, uint64(j))

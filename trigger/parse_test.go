@@ -121,11 +121,11 @@ func TestParseLimits(t *testing.T) {
 func TestParseRefusesWhatHasNoTextForm(t *testing.T) {
 	rate := trigger.FixedRate(time.Second)
 	for _, built := range []trigger.Trigger{
-		trigger.Limit(&impostor{"@rate 5s"}, 1),
+		trigger.Limit(&userDefined{"@rate 5s"}, 1),
 		trigger.FromSchedule(cron.Every(time.Second)),
 		trigger.Limit(trigger.FromSchedule(must(cron.ParseStandard("@daily"))), 1),
-		trigger.Except(rate, &impostor{"SAT"}),
-		trigger.Except(rate, trigger.Union(trigger.Weekdays(time.Sunday), &impostor{"SAT"})),
+		trigger.Except(rate, &userDefined{"SAT"}),
+		trigger.Except(rate, trigger.Union(trigger.Weekdays(time.Sunday), &userDefined{"SAT"})),
 		trigger.Except(rate, trigger.DatesFunc(time.Time.IsDST)),
 	} {
 		require.NoError(t, trigger.Validate(built))

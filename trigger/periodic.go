@@ -103,7 +103,8 @@ func onGrid(origin time.Time, period time.Duration, after time.Time) time.Time {
 		return origin
 	}
 	if gap := after.Sub(origin); gap < math.MaxInt64 {
-		return origin.Add(gap - gap%period).Add(period) // in two steps, as the sum can overflow
+		// The two durations are added one at a time, because their sum can overflow.
+		return origin.Add(gap - gap%period).Add(period)
 	}
 	// A Duration ends at 292 years, so take the remainder in 128 bits.
 	// One second is moved to nanos, which keeps nanos positive.

@@ -151,7 +151,8 @@ func TestWrappersFilterOrShiftATimetable(t *testing.T) {
 func TestADeepNestOfExceptsAgreesWithSeparateOnes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := trigger.State{Start: drawStart(t)}
-		// This trigger's due times depend on where each jump ends, so any other jump shows.
+		// This trigger's due times depend on where each jump ends, so a wrong jump changes
+		// the result.
 		var nested trigger.Trigger = triggerFunc(func(s trigger.State) (time.Time, bool) {
 			if s.After.IsZero() {
 				return s.Start, true
@@ -180,8 +181,9 @@ func TestADeepNestOfExceptsAgreesWithSeparateOnes(t *testing.T) {
 	})
 }
 
-// A task is driven through runs and dropped firings. Beside it goes a stored copy,
-// made from its text and with its times in another zone.
+// The test takes a trigger through runs and dropped firings. At each step it compares
+// the result with that of a stored copy, which is parsed from the trigger's text and is
+// given its times in another zone.
 func TestAnyCompositionAdvancesAndSurvivesStorage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := trigger.State{Start: drawStart(t)}

@@ -64,9 +64,11 @@ func FromSchedule(s interface{ Next(time.Time) time.Time }) Trigger {
 		if s.String() == "" {
 			return invalidf("FromSchedule: the schedule is not set")
 		}
-		return &schedule{new(*s), s.Location()} // a copy, as UnmarshalText can change s
+		// The trigger keeps a copy, because UnmarshalText can change s later.
+		return &schedule{new(*s), s.Location()}
 	case *cron.SpecSchedule:
-		if s.Location != time.Local { // which is how robfig/cron says "no zone"
+		// robfig/cron sets time.Local when the expression names no zone.
+		if s.Location != time.Local {
 			return &schedule{s, s.Location}
 		}
 	}
@@ -98,7 +100,7 @@ func (c *schedule) zoneFor(s *State) *time.Location {
 }
 
 func (c *schedule) Next(s State) (time.Time, bool) {
-	// In strips monotonic readings, so that all comparisons are by the wall clock.
+	// Time.In strips monotonic readings, so all comparisons below are by the wall clock.
 	zone := c.zoneFor(&s)
 	from := later(s.Start.In(zone), s.After.In(zone))
 	due := c.times.Next(from)

@@ -39,7 +39,7 @@ type State struct {
 	// After is the instant that the due time must be later than. It is zero until a
 	// firing has been passed, whether that firing was run or dropped.
 	After time.Time
-	// Location serves triggers that name no zone. Nil means Start's location.
+	// Location is the zone for triggers that name none. Nil means Start's location.
 	Location *time.Location
 	// Runs counts the runs that this trigger started: no retries, dropped firings
 	// or runs on request.
@@ -70,8 +70,8 @@ func Validate(t Trigger) error {
 
 var errNil = errors.New("trigger: the trigger is nil")
 
-// isNil also sees a nil pointer or func inside an interface. A nil map or slice
-// can be a working value, such as an empty set of holidays.
+// isNil reports whether v is nil or holds a nil pointer or func. A nil map or slice does
+// not count, because it can be a working value, such as an empty set of holidays.
 func isNil(v any) bool {
 	r := reflect.ValueOf(v)
 	return v == nil || (r.Kind() == reflect.Pointer || r.Kind() == reflect.Func) && r.IsNil()

@@ -170,7 +170,7 @@ func TestCronZone(t *testing.T) {
 func TestRobfigSchedules(t *testing.T) {
 	zoned := trigger.FromSchedule(must(cron.ParseStandard("TZ=Asia/Shanghai 0 1 * * *")))
 	got := firings(trigger.Except(zoned, trigger.Weekdays(time.Saturday)), trigger.State{Start: start}, 1, 0, 0)
-	assert.Equal(t, inUTC(start.Add(41*time.Hour)), inUTC(got...), "the calendar is asked in the schedule's zone")
+	assert.Equal(t, inUTC(start.Add(41*time.Hour)), inUTC(got...), "the calendar is read in the schedule's zone")
 
 	relative := trigger.StartAt(trigger.FromSchedule(cron.Every(time.Minute)), start.Add(time.Hour))
 	got = firings(relative, trigger.State{Start: start}, 1, 0, 0)
@@ -195,7 +195,7 @@ func TestValidateNamesTheMistake(t *testing.T) {
 		"the schedule is nil":                           trigger.FromSchedule(nil),
 		"FromSchedule: the schedule is not set":         trigger.FromSchedule(new(cronexpr.Schedule)),
 		"Limit: the trigger is nil":                     trigger.Limit(nil, 1),
-		"Jitter: the trigger is nil":                    trigger.Jitter((*impostor)(nil), 1),
+		"Jitter: the trigger is nil":                    trigger.Jitter((*userDefined)(nil), 1),
 		"StartAfter: -1s is negative":                   trigger.StartAfter(good, -time.Second),
 		"StartAt: the time is not set":                  trigger.StartAt(good, time.Time{}),
 		"Until: the time is not set":                    trigger.Until(good, time.Time{}),
@@ -223,7 +223,7 @@ func TestValidateNamesTheMistake(t *testing.T) {
 			assert.Error(t, err, want)
 		}
 	}
-	for _, null := range []trigger.Trigger{nil, (*impostor)(nil), triggerFunc(nil)} {
+	for _, null := range []trigger.Trigger{nil, (*userDefined)(nil), triggerFunc(nil)} {
 		assert.EqualError(t, trigger.Validate(null), "trigger: the trigger is nil")
 	}
 	var cronErr *cronexpr.Error
@@ -237,7 +237,7 @@ func oneShotOf(t trigger.Trigger) (traits.OneShot, bool) {
 	return traits.OneShot{}, false
 }
 
-func TestOneShotsMakeThemselvesKnown(t *testing.T) {
+func TestOneShotsAreRecognized(t *testing.T) {
 	now := time.Now()
 	hourly := trigger.FixedRate(time.Hour)
 	for _, row := range []struct {
@@ -255,7 +255,7 @@ func TestOneShotsMakeThemselvesKnown(t *testing.T) {
 		assert.True(t, ok, row.trigger)
 		assert.Equal(t, row.want, got, row.trigger)
 	}
-	for _, repeating := range []trigger.Trigger{hourly, trigger.Limit(hourly, 2), trigger.Jitter(&impostor{}, 1)} {
+	for _, repeating := range []trigger.Trigger{hourly, trigger.Limit(hourly, 2), trigger.Jitter(&userDefined{}, 1)} {
 		_, ok := oneShotOf(repeating)
 		assert.False(t, ok, repeating)
 	}

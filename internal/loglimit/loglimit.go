@@ -46,7 +46,7 @@ func (l *Limiter) Allow(source string) bool {
 		l.windowEnd = now.Add(window)
 		l.lines = 0
 		l.linesBySource = map[string]int{}
-		l.pending = nil // Its timer is due, and writes it.
+		l.pending = nil // The old summary's timer is due, and will write it.
 	}
 	if l.lines < maxLines && l.linesBySource[source] < maxLinesPerSource {
 		l.lines++

@@ -27,10 +27,10 @@ type action struct {
 
 func (d *Dashboard) act(r *http.Request) (any, error) {
 	if err := d.origins.Check(r); err != nil {
-		return nil, refusal{err, http.StatusForbidden}
+		return nil, statusError{err, http.StatusForbidden}
 	}
 	if !d.mayAct(r) {
-		return nil, refuse(http.StatusForbidden, "actions are not allowed")
+		return nil, statusErrorf(http.StatusForbidden, "actions are not allowed")
 	}
 	q, err := d.parseQuery(r)
 	if err != nil {
@@ -51,9 +51,9 @@ func (d *Dashboard) act(r *http.Request) (any, error) {
 	}
 	switch {
 	case errors.Is(err, scheduler.ErrDone), errors.Is(err, durable.ErrNotFound):
-		return nil, refuse(http.StatusNotFound, "no task is named %q", a.name)
+		return nil, statusErrorf(http.StatusNotFound, "no task is named %q", a.name)
 	case errors.Is(err, scheduler.ErrShutdown):
-		return nil, refusal{err, http.StatusServiceUnavailable}
+		return nil, statusError{err, http.StatusServiceUnavailable}
 	case err == nil:
 		d.scheduler.Logger().InfoContext(r.Context(), "dashboard action", "action", a.verb, "task", a.name, "scope", where)
 	}
@@ -67,7 +67,7 @@ func parseAction(r *http.Request, q query) (a action, err error) {
 		a.name, a.verb = a.verb[:slash], a.verb[slash+1:]
 	}
 	if !slices.Contains(verbs, a.verb) {
-		return a, refuse(http.StatusNotFound, "action %q is not one of %s", a.verb, strings.Join(verbs, ", "))
+		return a, statusErrorf(http.StatusNotFound, "action %q is not one of %s", a.verb, strings.Join(verbs, ", "))
 	}
 	if a.verb == "reschedule" {
 		a.trigger, err = readTrigger(r.Body)
@@ -79,13 +79,13 @@ func readTrigger(body io.Reader) (trigger.Trigger, error) {
 	var request struct{ Trigger string }
 	content, err := io.ReadAll(body)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is longer than %d bytes", maxBody)
+		return nil, statusErrorf(http.StatusRequestEntityTooLarge, "the body is longer than %d bytes", maxBody)
 	}
 	if err == nil {
 		err = json.Unmarshal(content, &request)
 	}
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, `the body is not {"trigger": "<text form>"}: %w`, err)
+		return nil, statusErrorf(http.StatusBadRequest, `the body is not {"trigger": "<text form>"}: %w`, err)
 	}
 	return parseTrigger(request.Trigger)
 }
@@ -123,7 +123,8 @@ func (a action) onCluster(ctx context.Context, node *durable.Node) error {
 	case "reschedule":
 		return node.Reschedule(ctx, a.name, a.trigger)
 	}
-	if _, err := node.Task(ctx, a.name); err != nil { // Cancel would not tell an unknown key
+	// Node.Cancel returns no error for an unknown key, so the key is looked up first.
+	if _, err := node.Task(ctx, a.name); err != nil {
 		return err
 	}
 	_, err := node.Cancel(ctx, a.name)

@@ -20,7 +20,7 @@ func TestActions(t *testing.T) {
 		task := f.add("settle", later, block)
 		do := func(verb, body string) scheduler.Info {
 			require.Equal(f, http.StatusNoContent, f.post("/api/tasks/settle/"+verb, body))
-			pass(0)
+			advance(0)
 			return task.Info()
 		}
 		assert.True(f, do("pause", "").Paused)

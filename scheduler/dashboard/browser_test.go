@@ -60,7 +60,8 @@ func open(tab context.Context, f fixture) page {
 	})
 	p.do(chromedp.Navigate(server.URL + "/运维/jobs"))
 	p.waitText("#tasks-view", "Activity")
-	// The page rests for up to 10 s between refreshes. Shorten every rest, the present one included.
+	// The page waits up to 10 s between refreshes. This shortens every wait, including the
+	// current one.
 	eval[bool](p, `(wait => setTimeout = (fn, ms) => wait(fn, Math.min(ms, 250)))(setTimeout);
 		document.dispatchEvent(new Event("visibilitychange"))`)
 	return p

@@ -21,16 +21,17 @@ type chart struct {
 }
 
 type bucket struct {
-	number         int64 // of bucket widths since 1970
+	number         int64 // the bucket's start, in bucket widths since 1970
 	runs, failures int
-	lateness       time.Duration // the worst
+	lateness       time.Duration // the greatest lateness of any attempt
 }
 
 func bucketWidth(ring int) int64 {
 	return int64(chartSpans[ring] / chartBuckets / time.Second)
 }
 
-// bucket returns the numbered bucket, taking over its slot from an earlier lap. The caller holds mu.
+// bucket returns the bucket with the given number. If its slot in the ring still holds
+// an older bucket, the slot is reset. The caller holds mu.
 func (c *chart) bucket(ring int, number int64) *bucket {
 	b := &c.rings[ring][(number%chartBuckets+chartBuckets)%chartBuckets]
 	if b.number != number {
@@ -79,7 +80,7 @@ func (d *Dashboard) drawChart(r *http.Request) (any, error) {
 	span, err := time.ParseDuration(text)
 	ring := slices.Index(chartSpans[:], span)
 	if err != nil || ring < 0 {
-		return nil, refuse(http.StatusBadRequest, "span %q is not 5m, 1h or 24h", text)
+		return nil, statusErrorf(http.StatusBadRequest, "span %q is not 5m, 1h or 24h", text)
 	}
 	return map[string][]bucketReply{"buckets": convert(d.chart.read(ring), func(b bucket) bucketReply {
 		return bucketReply{d.instant(time.Unix(b.number*bucketWidth(ring), 0)), b.runs, b.failures, b.lateness.Seconds()}

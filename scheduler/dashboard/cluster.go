@@ -14,12 +14,13 @@ import (
 
 const clusterTimeout = 5 * time.Second
 
-// askCluster runs queries against the database, and returns a warning if they
-// fail. An outage is when this process's own tasks are most worth seeing.
-func askCluster(ctx context.Context, ask func(context.Context) error) (warning string) {
+// queryCluster calls fn, which queries the database, with a timeout. A failure is
+// returned as a warning, so that the page still shows this process's own tasks while the
+// database is down.
+func queryCluster(ctx context.Context, fn func(context.Context) error) (warning string) {
 	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
 	defer cancel()
-	if err := ask(ctx); err != nil {
+	if err := fn(ctx); err != nil {
 		return clip("The cluster's part is missing: "+err.Error(), maxMessage)
 	}
 	return ""
@@ -41,13 +42,16 @@ func (d *Dashboard) addClusterTasks(ctx context.Context, q query, reply *tasksRe
 		return nil
 	}
 
-	limit := max(q.limit, 1) // to the node, 0 is its default
+	// The node would read a limit of 0 as its default limit.
+	limit := max(q.limit, 1)
 	all, total, errAll := d.pageOfTasks(ctx, durable.TaskQuery{Search: q.search, Limit: limit})
 	failing, failingTotal, errFailing := d.pageOfTasks(ctx, durable.TaskQuery{Search: q.search, Limit: limit, Failing: true})
 	upcoming, errUpcoming := d.node.Tasks(ctx, durable.TaskQuery{Search: q.search, Limit: maxUpcoming, ByNext: true})
 	var finished []durable.TaskInfo
 	var errFinished error
-	if q.search != "" { // they come in key order, so only a search finds the ones that matter
+	// The node lists ended tasks by key and not by time, so they are shown only for a
+	// search.
+	if q.search != "" {
 		finished, errFinished = d.node.Tasks(ctx, durable.TaskQuery{Search: q.search, Limit: maxEnded, Status: durable.Finished})
 	}
 	if err := cmp.Or(errAll, errFailing, errUpcoming, errFinished); err != nil {
@@ -64,13 +68,14 @@ func (d *Dashboard) addClusterTasks(ctx context.Context, q query, reply *tasksRe
 		}
 	}
 	for _, info := range upcoming {
-		reply.Upcoming = append(reply.Upcoming, firing{info.Key, inCluster.ref(info.Key), instant{info.Next}})
+		reply.Upcoming = append(reply.Upcoming, firingReply{info.Key, inCluster.ref(info.Key), instant{info.Next}})
 	}
 	reply.Ended = append(reply.Ended, convert(finished, clusterTask)...)
 	return nil
 }
 
-// pageOfTasks also returns how many tasks match, counting only if the page is full.
+// pageOfTasks returns the tasks that q selects, and how many match without its limit. It
+// runs a second query for that count only if the page is full.
 func (d *Dashboard) pageOfTasks(ctx context.Context, q durable.TaskQuery) ([]durable.TaskInfo, int, error) {
 	page, err := d.node.Tasks(ctx, q)
 	if err != nil || len(page) < q.Limit {
@@ -108,7 +113,7 @@ func clusterTask(info durable.TaskInfo) taskReply {
 	return task
 }
 
-// splitStack parts a stored error from the stack that follows a panic.
+// splitStack splits a stored error into its message and, for a panic, the stack.
 func splitStack(text string) (message, stack string) {
 	if i := strings.Index(text, "\ngoroutine "); i >= 0 {
 		text, stack = strings.TrimSpace(text[:i]), text[i+1:]
@@ -116,13 +121,16 @@ func splitStack(text string) (message, stack string) {
 	return clip(text, maxMessage), clip(stack, maxStack)
 }
 
-// clusterRuns also adds to handlers those of all the records that it reads.
+// clusterRuns returns the runs in the cluster's history that q selects. It adds the
+// handler of every history record that it reads to handlers.
 func (d *Dashboard) clusterRuns(ctx context.Context, q query, handlers map[string]bool) ([]runReply, error) {
-	ask := durable.HistoryQuery{Key: q.task, Limit: max(q.limit, 1), Failed: q.outcome == failed || q.outcome == retried}
+	historyQuery := durable.HistoryQuery{Key: q.task, Limit: max(q.limit, 1), Failed: q.outcome == failed || q.outcome == retried}
 	if q.outcome != "" {
-		ask.Limit = maxLimit // the node cannot select by outcome
+		// The node cannot select by outcome, so more records are read and then filtered
+		// here.
+		historyQuery.Limit = maxLimit
 	}
-	records, err := d.node.History(ctx, ask)
+	records, err := d.node.History(ctx, historyQuery)
 	for _, r := range records {
 		handlers[r.Handler] = true
 	}

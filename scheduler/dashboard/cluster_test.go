@@ -32,7 +32,8 @@ func newCluster(t *testing.T) cluster {
 	s := newScheduler(t)
 	node, err := durable.Open(t.Context(), s, durable.SQLite(db), durable.Config{Node: "node-1"})
 	require.NoError(t, err)
-	// The context has ended by then, which interrupts blocked jobs. Some tests close the database first.
+	// The test's context has ended when cleanups run, so Shutdown interrupts blocked jobs.
+	// Its error is ignored, because some tests close the database first.
 	t.Cleanup(func() { _ = node.Shutdown(t.Context()) })
 
 	jobs := map[string]scheduler.Job{"succeed": succeed, "explode": explode, "block": block}
@@ -136,7 +137,7 @@ func TestClusterRunThatNoNodeHasIsWaiting(t *testing.T) {
 	}
 }
 
-func TestScopeTellsNamesakesApart(t *testing.T) {
+func TestScopeSeparatesTasksWithTheSameName(t *testing.T) {
 	c := newCluster(t)
 	local := c.add("settle", later, succeed)
 	c.store("settle", later, "succeed")

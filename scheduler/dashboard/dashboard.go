@@ -21,7 +21,7 @@ type Config struct {
 	Node *durable.Node
 
 	// AllowActions reports whether a request may change tasks; nil allows none.
-	// It is asked for each action, and for GET /api/stats, which tells the page
+	// It is called for each action, and for GET /api/stats, which tells the page
 	// whether to offer buttons.
 	AllowActions func(*http.Request) bool
 
@@ -39,7 +39,7 @@ type Dashboard struct {
 	history      *history
 	chart        *chart
 	origins      http.CrossOriginProtection
-	scanning     chan struct{} // held while walking all tasks, so that many viewers cost one core
+	scanning     chan struct{} // a semaphore: one request at a time walks all tasks, so many viewers use one core
 }
 
 // New returns a dashboard that records what s does from now until Close.
@@ -94,20 +94,21 @@ func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-store")
 
-	// A ServeMux would redirect task names such as ".." away, and out of the prefix.
+	// Routing is done by hand, because a ServeMux cleans paths. It would redirect a
+	// request for a task named ".." to an address outside the prefix.
 	path := strings.TrimPrefix(r.URL.Path, "/")
 	switch isAction := strings.HasPrefix(path, actionPrefix); {
 	case d.scheduler == nil:
 		writeError(w, errors.New("dashboard: the scheduler is nil"))
 	case isAction && r.Method == http.MethodPost:
 		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-		d.answer(w, r, (*Dashboard).act)
+		d.serveJSON(w, r, (*Dashboard).act)
 	case isAction:
 		refuseMethod(w, "POST")
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		refuseMethod(w, "GET, HEAD")
 	case queries[path] != nil:
-		d.answer(w, r, queries[path])
+		d.serveJSON(w, r, queries[path])
 	case path == "":
 		servePage(w, r)
 	default:

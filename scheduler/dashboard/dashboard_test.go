@@ -87,7 +87,7 @@ func TestStats(t *testing.T) {
 	test(t, writable, func(f fixture) {
 		f.add("busy", hourly, block)
 		f.add("idle", later, succeed)
-		pass(time.Second)
+		advance(time.Second)
 		f.scheduler.Pause()
 		assert.JSONEq(f, `{"now": "2000-01-01T08:00:01+08:00", "zone": "Asia/Shanghai", "tasks": 2, "queued": 0,
 			"running": 1, "workers": 1024, "paused": true, "actions": true, "cluster": false}`, f.get("/api/stats").Body.String())
@@ -101,12 +101,12 @@ func TestChart(t *testing.T) {
 		}
 		f.add("", trigger.At(time.Now().Add(-2*time.Second)), succeed)
 		f.add("", trigger.After(5*time.Second), fail, scheduler.Retry(scheduler.RetryPolicy{Attempts: 2, Delay: time.Second}))
-		pass(9 * time.Second)
+		advance(9 * time.Second)
 		assert.Contains(f, f.get("/api/chart").Body.String(),
 			`{"start":"2000-01-01T08:00:00+08:00","runs":1,"failures":0,"lateness":2},`+
 				`{"start":"2000-01-01T08:00:05+08:00","runs":1,"failures":1,"lateness":0}]`)
 
-		pass(5 * time.Minute) // one lap of the shortest ring
+		advance(5 * time.Minute) // the whole span of the shortest ring
 		for _, b := range buckets("5m") {
 			assert.Zero(f, b.Runs)
 		}

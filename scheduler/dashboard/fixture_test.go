@@ -65,7 +65,8 @@ func test(t *testing.T, cfg Config, body func(fixture)) {
 	synctest.Test(t, func(t *testing.T) { body(fixture{t, New(newScheduler(t), cfg)}) })
 }
 
-func pass(d time.Duration) {
+// advance lets d pass in virtual time, and waits until all goroutines are blocked.
+func advance(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -80,7 +81,7 @@ func (f fixture) add(name string, when trigger.Trigger, job scheduler.Job, opts 
 	return task
 }
 
-// serve takes headers as names and values in turn.
+// serve sends one request to handler. The headers alternate between name and value.
 func serve(handler http.Handler, method, target, body string, headers ...string) *httptest.ResponseRecorder {
 	request := httptest.NewRequest(method, target, strings.NewReader(body))
 	for i := 0; i < len(headers); i += 2 {
@@ -118,7 +119,8 @@ func results(runs []runReply) []string {
 	return convert(runs, func(r runReply) string { return r.Task + " " + r.Outcome })
 }
 
-// eventually is for tests in real time. Unlike testify's, it calls condition on this goroutine.
+// eventually waits in real time until condition holds. Unlike testify's Eventually, it
+// calls condition on the test's goroutine.
 func eventually(t *testing.T, what string, condition func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(20 * time.Millisecond) {

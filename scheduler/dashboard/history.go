@@ -9,7 +9,8 @@ import (
 	"github.com/tickwheel/tickwheel/scheduler/durable"
 )
 
-// Outcomes in JSON. A cluster's history uses the same words, and a few more.
+// These are the outcomes as JSON spells them. A cluster's history uses the same words,
+// and a few more.
 const (
 	succeeded = "success"
 	failed    = "failure"
@@ -31,9 +32,9 @@ var outcomes = map[scheduler.EventKind]string{
 	scheduler.EventMissed:  missed,
 }
 
-// A record is an attempt, a dropped firing or the failure of a trigger. It holds
-// only text and numbers, so that it keeps neither a task nor an error alive.
-type record struct {
+// A historyRecord describes an attempt, a dropped firing or the failure of a trigger. It
+// holds only text and numbers, so that it keeps neither a task nor an error alive.
+type historyRecord struct {
 	id                   int64
 	name, group, outcome string
 	oneShot              bool
@@ -43,22 +44,24 @@ type record struct {
 	message, stack       string
 }
 
-// ends reports whether r is the failure of the trigger of later's task. A trigger
-// is asked as a run starts, so that run is recorded after the failure.
-func (r *record) ends(later record) bool {
+// endedTaskOf reports whether r is a trigger failure that ended the task of the later
+// record. The scheduler calls a trigger as a run starts, so that run is recorded after
+// the failure and would otherwise hide it.
+func (r *historyRecord) endedTaskOf(later historyRecord) bool {
 	return r.outcome == failed && r.attempt == 0 && !later.due.After(r.due)
 }
 
-// A source is what the history is shared among. One-shots count as their group,
-// or a stream of them, each with its own name, would flush everything else.
-// Successes count apart, so that they do not flush the same task's rare failure.
+// A source is a set of records that gets one fair share of the history, usually the
+// records of one task. The one-shots of a group are one source, because a stream of them
+// with different names would otherwise push out all other records. Successes are a
+// separate source, so that they do not push out the same task's rare failure.
 type source struct {
-	name, group     string
-	named, troubled bool
+	name, group         string
+	named, unsuccessful bool
 }
 
-func (r *record) source() source {
-	s := source{group: r.group, named: r.name != "", troubled: r.outcome != succeeded}
+func (r *historyRecord) source() source {
+	s := source{group: r.group, named: r.name != "", unsuccessful: r.outcome != succeeded}
 	if !r.oneShot {
 		s.name = r.name
 	}
@@ -71,8 +74,8 @@ func (r *record) source() source {
 type history struct {
 	limit int
 
-	mu      sync.Mutex // guards the fields below
-	records []record   // oldest first
+	mu      sync.Mutex      // guards the fields below
+	records []historyRecord // oldest first
 	lastID  int64
 }
 
@@ -81,15 +84,15 @@ func (h *history) observe(e scheduler.Event, now time.Time) {
 		return
 	}
 	info := e.Task.Info()
-	r := record{name: info.Name, group: info.Group, oneShot: info.OneShot, outcome: outcomes[e.Kind], due: e.Due, ended: now}
+	r := historyRecord{name: info.Name, group: info.Group, oneShot: info.OneShot, outcome: outcomes[e.Kind], due: e.Due, ended: now}
 	if e.Kind != scheduler.EventSkipped && e.Kind != scheduler.EventMissed {
 		r.attempt, r.duration = e.Attempt, e.Elapsed
-		r.message, r.stack = explain(e.Err)
+		r.message, r.stack = messageAndStack(e.Err)
 	}
 	h.add(r)
 }
 
-func (h *history) add(r record) {
+func (h *history) add(r historyRecord) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.lastID++
@@ -110,7 +113,8 @@ func (h *history) trim() {
 	for _, rank := range ranks {
 		perRank[rank]++
 	}
-	// Every rank above cut goes, and what is then left of the excess comes out of cut.
+	// All records with a rank above cut are dropped. The rest of the excess is taken from
+	// the oldest records whose rank is cut.
 	cut := len(perRank) - 1
 	for ; perRank[cut] < excess; cut-- {
 		excess -= perRank[cut]
@@ -134,7 +138,9 @@ func (h *history) ranks() []int {
 	for i := len(h.records) - 1; i >= 0; i-- {
 		s := h.records[i].source()
 		if s.name == "" && len(seen) >= h.limit/2 && seen[s] == 0 {
-			s.group = "" // groups can come in a stream too
+			// There are too many sources, so further groups of one-shots count as one.
+			// Otherwise one-shots that each have their own group would push out all else.
+			s.group = ""
 		}
 		ranks[i] = seen[s]
 		seen[s] = ranks[i] + 1
@@ -143,14 +149,14 @@ func (h *history) ranks() []int {
 }
 
 // find returns the records that q selects, newest first.
-func (h *history) find(q query) []record {
+func (h *history) find(q query) []historyRecord {
 	h.mu.Lock()
 	h.trim()
 	records := slices.Clone(h.records)
 	h.mu.Unlock()
 
 	slices.Reverse(records)
-	return slices.DeleteFunc(records, func(r record) bool {
+	return slices.DeleteFunc(records, func(r historyRecord) bool {
 		return !q.matches(r.name, r.group) || q.outcome != "" && r.outcome != q.outcome
 	})
 }

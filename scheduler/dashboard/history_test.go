@@ -27,7 +27,7 @@ func TestRunsOfATask(t *testing.T) {
 			}
 			return explode(ctx)
 		}, scheduler.Retry(scheduler.RetryPolicy{Attempts: 2, Delay: time.Minute}))
-		pass(30 * time.Minute)
+		advance(30 * time.Minute)
 
 		runs := f.runs("task=settle")
 		require.Equal(f, []string{"settle failure", "settle retry"}, results(runs))
@@ -50,7 +50,7 @@ func TestDroppedFiringsAreRecorded(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		f.add("stale", trigger.At(time.Now().Add(-time.Hour)), succeed, scheduler.OnMisfire(scheduler.MisfireSkip))
 		f.add("slow", hourly, block, scheduler.OnOverlap(scheduler.OverlapSkip))
-		pass(time.Hour)
+		advance(time.Hour)
 
 		runs := f.runs("")
 		require.Equal(f, []string{"slow skipped", "stale missed"}, results(runs))
@@ -61,7 +61,7 @@ func TestDroppedFiringsAreRecorded(t *testing.T) {
 func TestHistoryKeepsTheLatestRuns(t *testing.T) {
 	test(t, Config{History: 3}, func(f fixture) {
 		f.add("poll", trigger.FixedRate(time.Second), succeed)
-		pass(10 * time.Second)
+		advance(10 * time.Second)
 		assert.Equal(f, []int{10, 9, 8}, convert(f.runs(""), func(r runReply) int { return r.Due.Second() }))
 	})
 }
@@ -81,7 +81,7 @@ func TestHistoryIsSharedFairly(t *testing.T) {
 			f.add("order-"+strconv.Itoa(i), trigger.After(time.Duration(i)*time.Second), succeed, scheduler.Group("orders"))
 			f.add("", trigger.After(time.Duration(i)*time.Second), fail)
 		}
-		pass(500 * time.Second)
+		advance(500 * time.Second)
 
 		assert.Less(f, len(f.history.records), 40, "before any request")
 		kept := results(f.runs(""))
@@ -96,7 +96,7 @@ func TestNightlyRunOutlastsOneShotsWithGroupsOfTheirOwn(t *testing.T) {
 		for i := range 500 {
 			f.add("", trigger.After(time.Second), succeed, scheduler.Group(strconv.Itoa(i)))
 		}
-		pass(time.Minute)
+		advance(time.Minute)
 		assert.Equal(f, []string{"nightly failure"}, results(f.runs("task=nightly")))
 	})
 }
@@ -104,7 +104,7 @@ func TestNightlyRunOutlastsOneShotsWithGroupsOfTheirOwn(t *testing.T) {
 func TestLongErrorsAreClipped(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		f.add("wordy", hourly, func(context.Context) error { return errors.New(strings.Repeat("错", 1<<20)) })
-		pass(0)
+		advance(0)
 		want := strings.Repeat("错", maxMessage/len("错")) + "…"
 		assert.Equal(f, want, f.runs("")[0].Error)
 		assert.Equal(f, want, f.tasks("").Tasks[0].LastError)
@@ -114,7 +114,7 @@ func TestLongErrorsAreClipped(t *testing.T) {
 func TestEndedTasksAreReleased(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		task := weak.Make(f.add("once", trigger.After(0), fail))
-		pass(time.Second)
+		advance(time.Second)
 		runtime.GC()
 		assert.Nil(f, task.Value())
 		assert.Len(f, f.runs("task=once"), 1)
@@ -124,10 +124,10 @@ func TestEndedTasksAreReleased(t *testing.T) {
 func TestCloseStopsRecording(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		f.add("poll", hourly, succeed)
-		pass(0)
+		advance(0)
 		f.Close()
 		f.Close()
-		pass(5 * time.Hour)
+		advance(5 * time.Hour)
 		assert.Len(f, f.runs(""), 1)
 	})
 }

@@ -65,7 +65,8 @@ func activeShard(run durable.RunInfo) shardReply {
 	}
 }
 
-// addOwnHandlers adds the handlers that this node last announced: none while it is paused.
+// addOwnHandlers adds to handlers the names that this node last announced to the
+// cluster. A paused node announces none.
 func (d *Dashboard) addOwnHandlers(ctx context.Context, handlers map[string]bool) error {
 	nodes, err := d.node.Nodes(ctx)
 	for _, n := range nodes {

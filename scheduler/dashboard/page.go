@@ -16,7 +16,7 @@ var assets embed.FS
 func servePage(w http.ResponseWriter, r *http.Request) {
 	path, _, _ := strings.Cut(r.RequestURI, "?")
 	if last := path[strings.LastIndexByte(path, '/')+1:]; last != "" {
-		// Relative, because a proxy may have stripped a prefix of its own.
+		// The redirect is relative, because a proxy may have stripped a prefix of its own.
 		w.Header().Set("Location", "./"+last+"/"+r.RequestURI[len(path):])
 		w.WriteHeader(http.StatusFound)
 		return
@@ -27,7 +27,7 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	content, err := assets.ReadFile(name)
 	if err != nil {
-		writeError(w, refuse(http.StatusNotFound, "no route %q; under a prefix, mount the dashboard with http.StripPrefix", "/"+name))
+		writeError(w, statusErrorf(http.StatusNotFound, "no route %q; under a prefix, mount the dashboard with http.StripPrefix", "/"+name))
 		return
 	}
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))

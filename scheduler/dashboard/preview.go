@@ -46,11 +46,11 @@ func (d *Dashboard) preview(r *http.Request) (any, error) {
 
 func parseTrigger(text string) (trigger.Trigger, error) {
 	if len(text) > maxBody {
-		return nil, refuse(http.StatusBadRequest, "the trigger is longer than %d bytes", maxBody)
+		return nil, statusErrorf(http.StatusBadRequest, "the trigger is longer than %d bytes", maxBody)
 	}
 	t, err := trigger.Parse(text)
 	if err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
+		return nil, statusError{err, http.StatusBadRequest}
 	}
 	return t, nil
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/tickwheel/tickwheel/scheduler"
 )
 
-// otherGroups counts the unnamed one-shots of the groups beyond maxLimit.
+// otherGroups is the name under which unnamed one-shots are counted once maxLimit groups
+// have been seen.
 const otherGroups = "(other)"
 
-// census sums up any number of tasks in bounded memory.
-type census struct {
+// taskSummary sums up any number of tasks in bounded memory.
+type taskSummary struct {
 	total, failing   int
 	listed, upcoming top[scheduler.Info]
 	groups           map[string]*groupCount
@@ -27,8 +28,8 @@ type groupCount struct {
 	next    time.Time
 }
 
-func newCensus(limit int) *census {
-	return &census{
+func newTaskSummary(limit int) *taskSummary {
+	return &taskSummary{
 		listed: top[scheduler.Info]{limit: limit, compare: func(a, b *scheduler.Info) int {
 			if order := cmp.Or(trueFirst(a.LastErr != nil, b.LastErr != nil), byName(a.Name, b.Name)); order != 0 {
 				return order
@@ -42,7 +43,7 @@ func newCensus(limit int) *census {
 	}
 }
 
-func (c *census) add(info *scheduler.Info) {
+func (c *taskSummary) add(info *scheduler.Info) {
 	due := !info.Next.IsZero() && !info.Paused
 	if info.Name == "" && info.OneShot {
 		g := c.group(info.Group)
@@ -56,13 +57,13 @@ func (c *census) add(info *scheduler.Info) {
 	if info.LastErr != nil {
 		c.failing++
 	}
-	c.listed.offer(info)
+	c.listed.add(info)
 	if due {
-		c.upcoming.offer(info)
+		c.upcoming.add(info)
 	}
 }
 
-func (c *census) group(name string) *groupCount {
+func (c *taskSummary) group(name string) *groupCount {
 	if len(c.groups) >= maxLimit && c.groups[name] == nil {
 		name = otherGroups
 	}
@@ -74,9 +75,9 @@ func (c *census) group(name string) *groupCount {
 	return g
 }
 
-// takeCensus visits the scheduler's tasks that q selects.
-func (d *Dashboard) takeCensus(ctx context.Context, q query) (*census, error) {
-	c := newCensus(q.limit)
+// summarizeTasks sums up the scheduler's tasks that q selects.
+func (d *Dashboard) summarizeTasks(ctx context.Context, q query) (*taskSummary, error) {
+	c := newTaskSummary(q.limit)
 	if q.task != "" {
 		if task, ok := d.scheduler.Task(q.task); ok {
 			c.add(new(task.Info()))
@@ -89,13 +90,17 @@ func (d *Dashboard) takeCensus(ctx context.Context, q query) (*census, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	var info scheduler.Info // shared, or each task would allocate one
+	// One variable is reused, because otherwise each task's Info would be allocated.
+	var info scheduler.Info
 	visited := 0
 	for task := range d.scheduler.Tasks() {
 		if visited++; visited%1024 == 0 {
-			runtime.Gosched() // a due run should not wait out this goroutine's time slice
+			// Yielding keeps a due run from waiting for the end of this goroutine's time
+			// slice.
+			runtime.Gosched()
 			if err := ctx.Err(); err != nil {
-				return nil, err // typing in the search box abandons requests
+				// The page abandons its request whenever the user types in the search box.
+				return nil, err
 			}
 		}
 		if info = task.Info(); q.matches(info.Name, info.Group) {
@@ -106,7 +111,7 @@ func (d *Dashboard) takeCensus(ctx context.Context, q query) (*census, error) {
 }
 
 func (d *Dashboard) addProcessTasks(ctx context.Context, q query, reply *tasksReply) error {
-	c, err := d.takeCensus(ctx, q)
+	c, err := d.summarizeTasks(ctx, q)
 	if err != nil {
 		return err
 	}
@@ -114,9 +119,9 @@ func (d *Dashboard) addProcessTasks(ctx context.Context, q query, reply *tasksRe
 	reply.Failing += c.failing
 
 	q.outcome = ""
-	latest := map[string]record{} // by task name
+	latest := map[string]historyRecord{} // by task name
 	for _, r := range d.history.find(q) {
-		if later, seen := latest[r.name]; r.name != "" && (!seen || r.ends(later)) {
+		if later, seen := latest[r.name]; r.name != "" && (!seen || r.endedTaskOf(later)) {
 			latest[r.name] = r
 		}
 	}
@@ -130,20 +135,20 @@ func (d *Dashboard) addProcessTasks(ctx context.Context, q query, reply *tasksRe
 	}
 
 	for _, info := range c.upcoming.sorted() {
-		reply.Upcoming = append(reply.Upcoming, firing{cmp.Or(info.Name, info.Group), inProcess.ref(info.Name), d.instant(info.Next)})
+		reply.Upcoming = append(reply.Upcoming, firingReply{cmp.Or(info.Name, info.Group), inProcess.ref(info.Name), d.instant(info.Next)})
 	}
 	for _, g := range slices.SortedFunc(maps.Values(c.groups), func(a, b *groupCount) int {
 		return cmp.Or(b.pending-a.pending, byName(a.name, b.name))
 	}) {
 		reply.Groups = append(reply.Groups, groupReply{g.name, g.pending, d.instant(g.next)})
 		if !g.next.IsZero() {
-			reply.Upcoming = append(reply.Upcoming, firing{Name: g.name, Next: d.instant(g.next)})
+			reply.Upcoming = append(reply.Upcoming, firingReply{Name: g.name, Next: d.instant(g.next)})
 		}
 	}
 	return nil
 }
 
-func (d *Dashboard) processTask(info *scheduler.Info, latest record) taskReply {
+func (d *Dashboard) processTask(info *scheduler.Info, latest historyRecord) taskReply {
 	task := taskReply{
 		Name:     info.Name,
 		Group:    info.Group,
@@ -156,7 +161,7 @@ func (d *Dashboard) processTask(info *scheduler.Info, latest record) taskReply {
 		Failures: info.Failures,
 		LastRun:  d.instant(info.LastRun),
 	}
-	task.LastError, task.LastStack = explain(info.LastErr)
+	task.LastError, task.LastStack = messageAndStack(info.LastErr)
 	task.LastOutcome = lastOutcome(info.LastErr != nil, info.Runs, info.Running)
 	if latest.outcome == missed && latest.ended.After(info.LastRun) && info.Running == 0 {
 		task.Missed = d.instant(latest.due)
@@ -165,7 +170,7 @@ func (d *Dashboard) processTask(info *scheduler.Info, latest record) taskReply {
 }
 
 // endedTask is what the history still knows of a task, from its latest record.
-func (d *Dashboard) endedTask(latest record) taskReply {
+func (d *Dashboard) endedTask(latest historyRecord) taskReply {
 	return taskReply{
 		Name:        latest.name,
 		Group:       latest.group,

@@ -17,9 +17,9 @@ const (
 	inCluster scope = "cluster"
 )
 
-// ref returns the query string that selects a task, or "" for an unnamed one.
-// The page relies on it since JSON cannot carry a name that is not UTF-8, nor a
-// URL's path a name such as "..".
+// ref returns the query string that selects a task, or "" for an unnamed task. The page
+// uses it in place of the name, because JSON cannot carry a name that is not UTF-8, and
+// a URL's path cannot carry a name such as "..".
 func (s scope) ref(name string) string {
 	if name == "" {
 		return ""
@@ -34,26 +34,28 @@ type query struct {
 	outcome string
 	limit   int
 	process bool // whether the scope includes this process
-	cluster bool // and a cluster, if there is one
+	cluster bool // whether the scope includes the cluster, and there is one
 }
 
 func (d *Dashboard) parseQuery(r *http.Request) (query, error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return query{}, refuse(http.StatusBadRequest, "query: %w", err)
+		return query{}, statusErrorf(http.StatusBadRequest, "query: %w", err)
 	}
 	where := scope(values.Get("scope"))
 	if where != anywhere && where != inProcess && where != inCluster {
-		return query{}, refuse(http.StatusBadRequest, "scope %q is neither process nor cluster", where)
+		return query{}, statusErrorf(http.StatusBadRequest, "scope %q is neither process nor cluster", where)
 	}
 	outcome := values.Get("outcome")
-	if outcome != "" && !slices.Contains(allOutcomes, outcome) { // an empty list would read as good news
-		return query{}, refuse(http.StatusBadRequest, "outcome %q is not one of %s", outcome, strings.Join(allOutcomes, ", "))
+	// A misspelt outcome is refused, because an empty list would suggest that no run had
+	// it.
+	if outcome != "" && !slices.Contains(allOutcomes, outcome) {
+		return query{}, statusErrorf(http.StatusBadRequest, "outcome %q is not one of %s", outcome, strings.Join(allOutcomes, ", "))
 	}
 	limit := defaultLimit
 	if text := values.Get("limit"); text != "" {
 		if limit, err = strconv.Atoi(text); err != nil || limit < 0 {
-			return query{}, refuse(http.StatusBadRequest, "limit %q is not a whole number from 0", text)
+			return query{}, statusErrorf(http.StatusBadRequest, "limit %q is not a whole number from 0", text)
 		}
 	}
 	return query{
@@ -74,7 +76,8 @@ func (q query) matches(name, group string) bool {
 	return q.search == "" || containsFold(name, q.search) || containsFold(group, q.search)
 }
 
-// containsFold ignores case without the garbage of lowering a million names.
+// containsFold reports whether s contains part, ignoring case. Unlike strings.ToLower it
+// does not allocate, which matters in a search of a million names.
 func containsFold(s, part string) bool {
 	for ; len(s) >= len(part); s = s[1:] {
 		if strings.EqualFold(s[:len(part)], part) {

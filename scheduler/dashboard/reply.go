@@ -24,7 +24,8 @@ const (
 // An endpoint returns a value to send as JSON, or nil for no content.
 type endpoint func(*Dashboard, *http.Request) (any, error)
 
-func (d *Dashboard) answer(w http.ResponseWriter, r *http.Request, serve endpoint) {
+// serveJSON calls the endpoint and writes its reply or its error.
+func (d *Dashboard) serveJSON(w http.ResponseWriter, r *http.Request, serve endpoint) {
 	switch reply, err := serve(d, r); {
 	case err != nil:
 		writeError(w, err)
@@ -38,34 +39,36 @@ func (d *Dashboard) answer(w http.ResponseWriter, r *http.Request, serve endpoin
 func writeJSON(w http.ResponseWriter, status int, reply any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(reply) // fails only when the client has gone
+	// Encode fails only when the client has disconnected.
+	_ = json.NewEncoder(w).Encode(reply)
 }
 
-// A refusal is an error with an HTTP status. Any other error is a 500.
-type refusal struct {
+// A statusError is an error with an HTTP status. Any other error is a 500.
+type statusError struct {
 	error
 	status int
 }
 
-func refuse(status int, format string, args ...any) error {
-	return refusal{fmt.Errorf(format, args...), status}
+func statusErrorf(status int, format string, args ...any) error {
+	return statusError{fmt.Errorf(format, args...), status}
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	refused := refusal{status: http.StatusInternalServerError}
-	errors.As(err, &refused)
-	writeJSON(w, refused.status, map[string]string{"error": clip(err.Error(), maxMessage)})
+	withStatus := statusError{status: http.StatusInternalServerError}
+	errors.As(err, &withStatus)
+	writeJSON(w, withStatus.status, map[string]string{"error": clip(err.Error(), maxMessage)})
 }
 
 func refuseMethod(w http.ResponseWriter, allowed string) {
 	w.Header().Set("Allow", allowed)
-	writeError(w, refuse(http.StatusMethodNotAllowed, "this route takes only %s", allowed))
+	writeError(w, statusErrorf(http.StatusMethodNotAllowed, "this route takes only %s", allowed))
 }
 
-// instant is a time in JSON: null when zero, and unlike [time.Time] able to pass the year 9999.
+// instant is a time in JSON. The zero time is written as null, and years after 9999 are
+// allowed, which [time.Time] refuses.
 type instant struct{ time.Time }
 
-// instant puts t in the scheduler's zone. A cluster's times stay in the cluster's.
+// instant puts t in the scheduler's zone. A cluster's times keep the cluster's zone.
 func (d *Dashboard) instant(t time.Time) instant {
 	return instant{t.In(d.scheduler.Location())}
 }
@@ -77,15 +80,15 @@ func (t instant) MarshalJSON() ([]byte, error) {
 	return strconv.AppendQuote(nil, t.Format(time.RFC3339Nano)), nil
 }
 
-// explain returns an error's message, and the stack if it is a panic.
-func explain(err error) (message, stack string) {
+// messageAndStack returns an error's message, and the stack if it is a panic.
+func messageAndStack(err error) (message, stack string) {
 	if err == nil {
 		return "", ""
 	}
 	if panicked, ok := errors.AsType[*scheduler.PanicError](err); ok {
 		stack = string(panicked.Stack)
 	}
-	// Sprint survives an Error method that panics.
+	// fmt.Sprint is used because it recovers if the Error method panics.
 	return clip(fmt.Sprint(err), maxMessage), clip(stack, maxStack)
 }
 

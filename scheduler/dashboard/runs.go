@@ -35,11 +35,12 @@ func (d *Dashboard) listRuns(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	q.search = "" // the cluster's history cannot be searched
+	// The search is ignored, because the cluster's history cannot be searched.
+	q.search = ""
 	var reply runsReply
 	handlers := map[string]bool{}
 	if q.cluster {
-		reply.Warning = askCluster(r.Context(), func(ctx context.Context) (err error) {
+		reply.Warning = queryCluster(r.Context(), func(ctx context.Context) (err error) {
 			if reply.Runs, err = d.clusterRuns(ctx, q, handlers); err == nil && q.task == "" {
 				err = d.addOwnHandlers(ctx, handlers)
 			}
@@ -47,8 +48,10 @@ func (d *Dashboard) listRuns(r *http.Request) (any, error) {
 		})
 	}
 	if q.process {
-		// The node's attempts pass through the scheduler too, as unnamed one-shots.
-		records := slices.DeleteFunc(d.history.find(q), func(r record) bool { return r.name == "" && handlers[r.group] })
+		// The node runs each durable attempt as an unnamed one-shot, with the handler as its
+		// group. The cluster's history lists those attempts already, so they are left out
+		// here.
+		records := slices.DeleteFunc(d.history.find(q), func(r historyRecord) bool { return r.name == "" && handlers[r.group] })
 		reply.Runs = append(reply.Runs, convert(first(records, q.limit), d.processRun)...)
 	}
 	slices.SortStableFunc(reply.Runs, func(a, b runReply) int { return b.Ended.Compare(a.Ended.Time) })
@@ -56,7 +59,7 @@ func (d *Dashboard) listRuns(r *http.Request) (any, error) {
 	return reply, nil
 }
 
-func (d *Dashboard) processRun(r record) runReply {
+func (d *Dashboard) processRun(r historyRecord) runReply {
 	run := runReply{
 		ID:       "p" + strconv.FormatInt(r.id, 10),
 		Task:     r.name,

@@ -44,21 +44,21 @@ type groupReply struct {
 	Next    instant `json:"next"`
 }
 
-// firing is a mark on the timeline.
-type firing struct {
+// firingReply is an upcoming firing, which the page shows on its timeline.
+type firingReply struct {
 	Name string  `json:"name"`
 	Ref  string  `json:"ref,omitempty"`
 	Next instant `json:"next"`
 }
 
 type tasksReply struct {
-	Total    int          `json:"total"`
-	Failing  int          `json:"failing"`
-	Tasks    []taskReply  `json:"tasks"`
-	Groups   []groupReply `json:"groups"`
-	Upcoming []firing     `json:"upcoming"`
-	Ended    []taskReply  `json:"ended"`
-	Warning  string       `json:"warning,omitempty"`
+	Total    int           `json:"total"`
+	Failing  int           `json:"failing"`
+	Tasks    []taskReply   `json:"tasks"`
+	Groups   []groupReply  `json:"groups"`
+	Upcoming []firingReply `json:"upcoming"`
+	Ended    []taskReply   `json:"ended"`
+	Warning  string        `json:"warning,omitempty"`
 }
 
 func (d *Dashboard) listTasks(r *http.Request) (any, error) {
@@ -73,13 +73,13 @@ func (d *Dashboard) listTasks(r *http.Request) (any, error) {
 		}
 	}
 	if q.cluster {
-		reply.Warning = askCluster(r.Context(), func(ctx context.Context) error { return d.addClusterTasks(ctx, q, &reply) })
+		reply.Warning = queryCluster(r.Context(), func(ctx context.Context) error { return d.addClusterTasks(ctx, q, &reply) })
 	}
 
 	slices.SortStableFunc(reply.Tasks, func(a, b taskReply) int {
 		return cmp.Or(trueFirst(a.LastOutcome == failed, b.LastOutcome == failed), byName(a.Name, b.Name))
 	})
-	slices.SortFunc(reply.Upcoming, func(a, b firing) int {
+	slices.SortFunc(reply.Upcoming, func(a, b firingReply) int {
 		return cmp.Or(a.Next.Compare(b.Next.Time), byName(a.Name, b.Name))
 	})
 	slices.SortStableFunc(reply.Ended, func(a, b taskReply) int {
@@ -100,7 +100,7 @@ func (d *Dashboard) listTasks(r *http.Request) (any, error) {
 	return reply, nil
 }
 
-// lastOutcome is "" until a run has ended.
+// lastOutcome returns the outcome of a task's latest run, or "" until a run has ended.
 func lastOutcome(hasError bool, runs, running int) string {
 	switch {
 	case hasError:
@@ -111,7 +111,7 @@ func lastOutcome(hasError bool, runs, running int) string {
 	return ""
 }
 
-// byName puts the unnamed last.
+// byName compares two names, and sorts the empty name last.
 func byName(a, b string) int {
 	return cmp.Or(trueFirst(a != "", b != ""), strings.Compare(a, b))
 }

@@ -21,7 +21,7 @@ import (
 func TestTasksInJSON(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		f.add("settle", trigger.Cron("0 0 1 * * ?"), fail, scheduler.Group("billing"))
-		pass(18 * time.Hour)
+		advance(18 * time.Hour)
 		f.add("", trigger.After(time.Hour), succeed, scheduler.Group("orders"))
 		f.add("", trigger.After(time.Minute), succeed, scheduler.Group("orders"))
 
@@ -49,7 +49,7 @@ func TestOrderAndSearch(t *testing.T) {
 		f.add("poll", hourly, block)
 		f.add("Billing.Settle", hourly, succeed)
 		f.add("结算", hourly, explode, scheduler.Group("billing"))
-		pass(0)
+		advance(0)
 
 		all := f.tasks("").Tasks
 		assert.Equal(f, []string{"结算", "Billing.Settle", "poll", ""}, names(all))
@@ -71,7 +71,7 @@ func TestRepliesAreBounded(t *testing.T) {
 			f.add("", trigger.After(24*time.Hour), succeed, scheduler.Group(strconv.Itoa(i)))
 		}
 		f.add("zz", trigger.FixedRate(24*time.Hour), fail)
-		pass(0)
+		advance(0)
 
 		for query, want := range map[string]int{"": 100, "limit=0": 0, "limit=7": 7, "limit=999999": maxLimit} {
 			reply := f.tasks(query)
@@ -84,7 +84,7 @@ func TestRepliesAreBounded(t *testing.T) {
 		assert.Equal(f, otherGroups, reply.Groups[0].Name)
 		assert.Equal(f, n-maxLimit, reply.Groups[0].Pending)
 		assert.Equal(f, []string{"2999", "2998", "2997", "2996", "2995", "2994", "2993", "2992"},
-			convert(reply.Upcoming, func(u firing) string { return u.Name }))
+			convert(reply.Upcoming, func(u firingReply) string { return u.Name }))
 	})
 }
 
@@ -92,7 +92,7 @@ func TestEndedTaskCanStillBeFound(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		f.add("migrate", trigger.After(0), fail)
 		f.add("warm", trigger.After(time.Second), succeed)
-		pass(time.Minute)
+		advance(time.Minute)
 
 		assert.Equal(f, []string{"migrate", "warm"}, names(f.tasks("").Ended))
 		reply := f.tasks("q=migr")
@@ -103,10 +103,10 @@ func TestEndedTaskCanStillBeFound(t *testing.T) {
 	})
 }
 
-// lapsing is due at its start, and panics when asked again.
-type lapsing struct{}
+// failingTrigger is due at its start, and panics on the next call.
+type failingTrigger struct{}
 
-func (lapsing) Next(s trigger.State) (time.Time, bool) {
+func (failingTrigger) Next(s trigger.State) (time.Time, bool) {
 	if !s.After.IsZero() {
 		panic("no calendar")
 	}
@@ -115,8 +115,8 @@ func (lapsing) Next(s trigger.State) (time.Time, bool) {
 
 func TestFailedTriggerIsNotHiddenByTheLastRun(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
-		f.add("settle", lapsing{}, succeed)
-		pass(time.Minute)
+		f.add("settle", failingTrigger{}, succeed)
+		advance(time.Minute)
 
 		ended := f.tasks("").Ended
 		require.Len(f, ended, 1)
@@ -125,10 +125,10 @@ func TestFailedTriggerIsNotHiddenByTheLastRun(t *testing.T) {
 		runs := f.runs("")
 		require.Equal(f, []string{"settle success", "settle failure"}, results(runs))
 		assert.Zero(f, runs[1].Started)
-		assert.Contains(f, runs[1].Stack, "lapsing.Next")
+		assert.Contains(f, runs[1].Stack, "failingTrigger.Next")
 
 		f.add("settle", trigger.After(0), succeed)
-		pass(0)
+		advance(0)
 		assert.Equal(f, succeeded, f.tasks("").Ended[0].LastOutcome, "a later task of that name")
 	})
 }
@@ -137,12 +137,12 @@ func TestMissedFiringShowsUntilTheNextRun(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		task := f.add("settle", later, succeed, scheduler.OnMisfire(scheduler.MisfireSkip))
 		task.Pause()
-		pass(90 * time.Minute)
+		advance(90 * time.Minute)
 		assert.Empty(f, f.tasks("").Upcoming)
 		task.Resume()
-		pass(0)
+		advance(0)
 		assert.Equal(f, "09:00:00", f.tasks("").Tasks[0].Missed.Format(time.TimeOnly))
-		pass(time.Hour)
+		advance(time.Hour)
 		assert.Zero(f, f.tasks("").Tasks[0].Missed)
 	})
 }
@@ -151,7 +151,7 @@ func TestOddValuesAreListed(t *testing.T) {
 	test(t, Config{}, func(f fixture) {
 		f.add("far", trigger.At(time.Date(9999, 12, 31, 23, 0, 0, 0, time.UTC)), succeed)
 		f.add("typed nil", hourly, func(context.Context) error { return (*fs.PathError)(nil) })
-		pass(0)
+		advance(0)
 		assert.Contains(f, f.get("/api/tasks?q=far").Body.String(), `"next":"10000-01-01T07:00:00+08:00"`)
 		assert.Equal(f, failed, f.tasks("q=nil").Tasks[0].LastOutcome)
 		assert.Equal(f, []string{"typed nil failure"}, results(f.runs("")))

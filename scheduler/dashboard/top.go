@@ -2,8 +2,8 @@ package dashboard
 
 import "slices"
 
-// top keeps the first limit values, by compare, of any number offered. It holds
-// twice as many at most, and turns most away with one comparison.
+// top keeps the limit smallest values, by compare, of all that are added. It holds at
+// most twice that many, and rejects most values with one comparison.
 type top[T any] struct {
 	limit   int
 	compare func(a, b *T) int
@@ -11,8 +11,8 @@ type top[T any] struct {
 	full    bool // values[:limit] is sorted
 }
 
-// offer copies v if it keeps it.
-func (t *top[T]) offer(v *T) {
+// add keeps a copy of v, unless v is known not to be among the smallest values.
+func (t *top[T]) add(v *T) {
 	if t.limit == 0 || t.full && t.compare(v, t.values[t.limit-1]) >= 0 {
 		return
 	}

@@ -66,8 +66,11 @@ func (c *Collector) observe(e scheduler.Event) {
 	info := e.Task.Info()
 	c.groups.get(info.Group).observe(e)
 	if info.Name != "" && (e.Kind == scheduler.EventSuccess || e.Kind == scheduler.EventFailure) {
-		// A trigger is asked as a run starts. If it failed, that run's success must not make the dead task look well.
-		c.tasks.finished(info.Name, e.Kind == scheduler.EventSuccess, e.Kind == scheduler.EventFailure || info.LastErr != nil)
+		// The scheduler calls a trigger as a run starts. If the trigger fails, the task
+		// ends, but that run may still succeed afterwards. Its success then counts as a
+		// failure too, so that alerts see the failure as the task's latest outcome.
+		failed := e.Kind == scheduler.EventFailure || info.LastErr != nil
+		c.tasks.recordOutcome(info.Name, e.Kind == scheduler.EventSuccess, failed)
 	}
 }
 
@@ -114,8 +117,8 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	c.tasks.collect(ch)
 }
 
-// label returns s as a label value. Prometheus refuses text that is not UTF-8,
-// and quoting it keeps apart the names that a replacement character would merge.
+// label returns s as a label value. Prometheus refuses text that is not UTF-8, so such
+// text is quoted. Replacing its bad bytes instead could give two names one label.
 func label(s string) string {
 	if utf8.ValidString(s) {
 		return s

@@ -110,10 +110,10 @@ func TestCountsOutcomesByGroup(t *testing.T) {
 	})
 }
 
-// lapsing is due at its start, and panics when asked again.
-type lapsing struct{}
+// failingTrigger is due at its start, and panics on the next call.
+type failingTrigger struct{}
 
-func (lapsing) Next(s trigger.State) (time.Time, bool) {
+func (failingTrigger) Next(s trigger.State) (time.Time, bool) {
 	if !s.After.IsZero() {
 		panic("no calendar")
 	}
@@ -124,7 +124,7 @@ func TestFailedTriggerIsNotHiddenByTheLastRun(t *testing.T) {
 	test(t, func(f fixture) {
 		const success, failure = "task_last_success_timestamp_seconds{settle}", "task_last_failure_timestamp_seconds{settle}"
 		start := float64(time.Now().Unix())
-		f.schedule(lapsing{}, takes(3*time.Second), scheduler.Name("settle"))
+		f.schedule(failingTrigger{}, takes(3*time.Second), scheduler.Name("settle"))
 		time.Sleep(time.Minute)
 		assert.Subset(f, f.scrape(), series{"runs_total{,success}": 1, "runs_total{,failure}": 1, success: start + 3, failure: start + 3})
 		assert.Subset(f, f.scrape(), series{"run_duration_seconds_count{}": 1})
@@ -195,10 +195,10 @@ func TestEarliestLiveTasksKeepTheirSeries(t *testing.T) {
 	})
 }
 
-func TestEndedTaskLingers(t *testing.T) {
+func TestEndedTaskKeepsItsSeriesForAWhile(t *testing.T) {
 	test(t, func(f fixture) {
 		f.schedule(trigger.After(0), fail, scheduler.Name("migrate"))
-		time.Sleep(linger - time.Nanosecond)
+		time.Sleep(endedRetention - time.Nanosecond)
 		assert.Contains(f, f.scrape(), "task_last_failure_timestamp_seconds{migrate}")
 		time.Sleep(time.Nanosecond)
 		assert.NotContains(f, f.scrape(), "task_last_failure_timestamp_seconds{migrate}")

@@ -8,8 +8,8 @@ import (
 	"github.com/tickwheel/tickwheel/scheduler"
 )
 
-// The first maxGroups groups to be seen keep a label for good, so that their
-// counters never reset. Later ones share otherGroup.
+// The first maxGroups groups to be seen keep their labels permanently, so that their
+// counters never reset. Later groups share the label otherGroup.
 const (
 	maxGroups  = 50
 	otherGroup = "(other)"
@@ -46,7 +46,9 @@ func newGroups() *groups {
 		}, []string{"group"}),
 		byName: map[string]*group{},
 	}
-	gs.get("") // most tasks have no group, and rate() needs to see their counters at zero
+	// Most tasks have no group. Their counters exist from the start, because PromQL's
+	// rate() misses the first increase of a counter that it has not seen at zero.
+	gs.get("")
 	return gs
 }
 
@@ -57,7 +59,7 @@ func (gs *groups) vectors() []prometheus.Collector {
 // get returns the series that count the named group.
 func (gs *groups) get(name string) *group {
 	gs.mu.RLock()
-	g := gs.byName[gs.admitted(name)]
+	g := gs.byName[gs.nameOrOther(name)]
 	gs.mu.RUnlock()
 	if g != nil {
 		return g
@@ -65,7 +67,7 @@ func (gs *groups) get(name string) *group {
 
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	name = gs.admitted(name)
+	name = gs.nameOrOther(name)
 	value := label(name)
 	g = &group{
 		successes: gs.runs.WithLabelValues(value, "success"),
@@ -79,8 +81,9 @@ func (gs *groups) get(name string) *group {
 	return g
 }
 
-// admitted returns name, or otherGroup if name came too late. The caller holds mu.
-func (gs *groups) admitted(name string) string {
+// nameOrOther returns name if that group has series or there is room for them, and
+// otherGroup if not. The caller holds mu.
+func (gs *groups) nameOrOther(name string) string {
 	if len(gs.byName) < maxGroups || gs.byName[name] != nil {
 		return name
 	}
@@ -94,7 +97,8 @@ func (g *group) observe(e scheduler.Event) {
 		g.duration.Observe(e.Elapsed.Seconds())
 	case scheduler.EventFailure:
 		g.failures.Inc()
-		if e.Attempt > 0 { // else it is the trigger that failed
+		// A failure without an attempt is a failure of the trigger, and has no duration.
+		if e.Attempt > 0 {
 			g.duration.Observe(e.Elapsed.Seconds())
 		}
 	case scheduler.EventRetry:

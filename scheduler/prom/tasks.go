@@ -10,13 +10,14 @@ import (
 	"github.com/tickwheel/tickwheel/scheduler"
 )
 
-// Of the live tasks, the maxLive that first finished a run have series. So have
-// the maxEnded latest of those that ended, until linger after their last run:
-// a one-shot's outcome has to last until it is scraped.
+// These constants bound the series that are labelled by task. Among live tasks, the
+// first maxLive to finish a run have series. Among tasks that have ended, the latest
+// maxEnded keep theirs for endedRetention after their last run, so that the outcome of a
+// one-shot lasts until it is scraped.
 const (
-	maxLive  = 1000
-	maxEnded = 50
-	linger   = 15 * time.Minute
+	maxLive        = 1000
+	maxEnded       = 50
+	endedRetention = 15 * time.Minute
 )
 
 var (
@@ -45,8 +46,8 @@ func newTasks(s *scheduler.Scheduler) *tasks {
 	return &tasks{scheduler: s, byLabel: map[string]*entry{}}
 }
 
-// finished records that the named task succeeded just now, or failed, or both.
-func (ts *tasks) finished(name string, succeeded, failed bool) {
+// recordOutcome records that the named task succeeded just now, or failed, or both.
+func (ts *tasks) recordOutcome(name string, succeeded, failed bool) {
 	key := label(name)
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
@@ -69,10 +70,10 @@ func (ts *tasks) finished(name string, succeeded, failed bool) {
 	}
 }
 
-// prune drops the entries that are not entitled to series. The caller holds mu.
+// prune drops the entries beyond maxLive, maxEnded and endedRetention. The caller holds mu.
 func (ts *tasks) prune() {
 	var live, ended []*entry
-	cutoff := time.Now().Add(-linger)
+	cutoff := time.Now().Add(-endedRetention)
 	for _, e := range ts.entries {
 		if _, ok := ts.scheduler.Task(e.name); ok {
 			live = append(live, e)

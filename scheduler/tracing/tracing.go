@@ -24,7 +24,7 @@ const scope = "github.com/tickwheel/tickwheel/scheduler/tracing"
 //
 // The span has the attributes tickwheel.task, tickwheel.group, tickwheel.due and
 // tickwheel.attempt. An error, a panic or a [runtime.Goexit] marks it as failed,
-// and then goes on its way.
+// and then reaches the scheduler unchanged.
 func Middleware(tp trace.TracerProvider) func(scheduler.Job) scheduler.Job {
 	if tp == nil {
 		tp = otel.GetTracerProvider()
@@ -39,15 +39,17 @@ func Middleware(tp trace.TracerProvider) func(scheduler.Job) scheduler.Job {
 				value := recover()
 				switch {
 				case value != nil:
-					fail(span, value, "panic: ", attribute.String("exception.stacktrace", string(debug.Stack())))
+					markFailed(span, value, "panic: ", attribute.String("exception.stacktrace", string(debug.Stack())))
 				case !returned:
-					fail(span, "the job called runtime.Goexit", "")
+					markFailed(span, "the job called runtime.Goexit", "")
 				case err != nil:
-					fail(span, err, "")
+					markFailed(span, err, "")
 				}
 				span.End()
 				if value != nil {
-					panic(value) // the job's frames are still on the stack
+					// The job's frames are still on the stack here, so the scheduler's stack trace
+					// of this second panic shows where the first one happened.
+					panic(value)
 				}
 			}()
 			err = next(ctx)
@@ -64,23 +66,25 @@ func describe(ctx context.Context) (string, []attribute.KeyValue) {
 		return "task", nil
 	}
 	info := run.Task.Info()
-	task, group := valid(info.Name), valid(info.Group)
+	task, group := validUTF8(info.Name), validUTF8(info.Group)
 	attrs := []attribute.KeyValue{
 		attribute.String("tickwheel.task", task),
 		attribute.String("tickwheel.group", group),
 		attribute.String("tickwheel.due", run.Due.Format(time.RFC3339Nano)),
 		attribute.Int("tickwheel.attempt", run.Attempt),
 	}
-	// Backends index span names, and a one-shot's name tends to hold an id.
+	// Tracing backends index span names, so there should be few. A one-shot's name often
+	// holds an id, so its span is named after its group if it has one.
 	if info.OneShot {
 		return cmp.Or(group, task, "task"), attrs
 	}
 	return cmp.Or(task, group, "task"), attrs
 }
 
-// fail does what Span.RecordError does, for panic values too, and sets the status.
-func fail(span trace.Span, cause any, prefix string, attrs ...attribute.KeyValue) {
-	message := prefix + valid(fmt.Sprint(cause))
+// markFailed sets the span's status to Error and adds an exception event. Unlike
+// Span.RecordError, it also takes a panic value.
+func markFailed(span trace.Span, cause any, prefix string, attrs ...attribute.KeyValue) {
+	message := prefix + validUTF8(fmt.Sprint(cause))
 	span.AddEvent("exception", trace.WithAttributes(attrs...), trace.WithAttributes(
 		attribute.String("exception.type", fmt.Sprintf("%T", cause)),
 		attribute.String("exception.message", message),
@@ -88,7 +92,8 @@ func fail(span trace.Span, cause any, prefix string, attrs ...attribute.KeyValue
 	span.SetStatus(codes.Error, message)
 }
 
-// valid repairs s, since one string that is not UTF-8 costs an exporter its whole batch.
-func valid(s string) string {
+// validUTF8 replaces the bytes of s that are not UTF-8. An exporter drops a whole batch
+// of spans if one string in it is invalid.
+func validUTF8(s string) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }

@@ -24,7 +24,7 @@ var phrases = map[string]string{
 	"jitter":          "up to %s later",
 }
 
-// describe says a trigger's text form in words. What it does not know, such as
+// describe puts a trigger's text form into words. What it does not know, such as
 // the type name of a custom trigger, it leaves as it is.
 func describe(text string) string {
 	parts := strings.Split(text, "; ")
@@ -35,7 +35,7 @@ func describe(text string) string {
 		}
 		keyword, value, _ := strings.Cut(part, separator)
 		if phrase, ok := phrases[keyword]; ok {
-			parts[i] = strings.Replace(fmt.Sprintf(phrase, spell(value)), "every 1 ", "every ", 1)
+			parts[i] = strings.Replace(fmt.Sprintf(phrase, formatDuration(value)), "every 1 ", "every ", 1)
 		} else if schedule, err := cronexpr.Parse(part); err == nil {
 			parts[i] = schedule.Describe()
 		}
@@ -48,9 +48,9 @@ var units = []struct {
 	size time.Duration
 }{{"day", 24 * time.Hour}, {"hour", time.Hour}, {"minute", time.Minute}, {"second", time.Second}}
 
-// spell writes a duration of whole seconds in the largest unit that divides it,
+// formatDuration writes a duration of whole seconds in the largest unit that divides it,
 // and leaves any other value as it is.
-func spell(value string) string {
+func formatDuration(value string) string {
 	d, err := time.ParseDuration(value)
 	if err != nil || d == 0 {
 		return value
