@@ -82,8 +82,9 @@ func (c *calendar) prevClock(clock int) (int, bool) {
 	return clockOf(rest.last(), c.minutes.last(), c.seconds.last()), rest != 0
 }
 
-// nextDate needs no limit: a calendar without years that passed canFire
-// matches at least once in 40 years.
+// nextDate returns the first matching date at or after date. Its loop needs no limit,
+// because a calendar that has no year field and passed canFire matches at least once in
+// 40 years.
 func (c *calendar) nextDate(date int64) (int64, bool) {
 	m, day := monthOf(date)
 	for {

@@ -81,7 +81,8 @@ func (d Dialect) readWeekdays(week *field, text string) (weekdays, *Error) {
 			return weekdays{}, err
 		}
 	}
-	// Drop what another item covers, so that equal meanings compare equal.
+	// Days that another item already covers are dropped, so that fields with the same
+	// meaning compare equal.
 	days.last &^= days.every
 	for i := range days.nth {
 		days.nth[i] &^= days.every
@@ -135,7 +136,7 @@ func (f *field) weekdays(values ...int) set {
 // String writes the field with names, which every dialect reads alike.
 func (w weekdays) String() string {
 	var items []string
-	for _, r := range runsOf(w.every.values()) {
+	for _, r := range spansOf(w.every.values()) {
 		item := fromSunday[r.first]
 		if r.last > r.first {
 			item += "-" + fromSunday[r.last]

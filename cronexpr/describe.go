@@ -36,7 +36,8 @@ func (s *Schedule) Describe() string {
 	return strings.Join(parts, " ")
 }
 
-// describeDays covers the day fields with the month. It is empty if every day matches.
+// describeDays describes the two day fields together with the month. It returns "" if
+// every day matches.
 func (c *calendar) describeDays() string {
 	days, week := c.rule.monthDays, c.rule.weekdays
 	anyDay, anyWeekday := days.days == allDays, week.every == allWeekdays
@@ -79,7 +80,7 @@ func (d monthDays) describe() string {
 		items = append(items, fmt.Sprintf("every %s day from the %s through the %s",
 			ordinal(step), ordinal(d.days.first()), ordinal(d.days.last())))
 	} else if len(days) > 0 {
-		items = phrases(runsOf(days), ordinal)
+		items = phrases(spansOf(days), ordinal)
 		alone := d.nearest|d.fromEnd|d.nearestFromEnd == 0
 		for i := range items {
 			if i == 0 || !alone { // "the 1st and 15th", but "the 1st, the 15th and the last day"
@@ -116,7 +117,7 @@ func describeFromEnd(back int) string {
 
 func (w weekdays) describeEvery() []string {
 	mondayFirst := w.every.from(1) | w.every.below(1)<<7
-	return phrases(cyclicRuns(mondayFirst.values(), 7), weekdayName)
+	return phrases(cyclicSpans(mondayFirst.values(), 7), weekdayName)
 }
 
 func (w weekdays) describeCounted() []string {
@@ -138,17 +139,18 @@ func weekdayName(day int) string { return time.Weekday(day % 7).String() }
 func monthName(m int) string { return time.Month((m-1)%12 + 1).String() }
 
 func (c *calendar) inMonths() string {
-	return "in " + join(phrases(cyclicRuns(c.months.values(), 12), monthName), "and")
+	return "in " + join(phrases(cyclicSpans(c.months.values(), 12), monthName), "and")
 }
 
-// ofMonths follows a day, where "the 1st of May through July" would read as a span of days.
+// ofMonths names the months after a day of the month. It avoids "the 1st of May through
+// July", which would read as a range of days.
 func (c *calendar) ofMonths() string {
 	if c.months == allMonths {
 		return "of every month"
 	}
 	months := c.months.values()
-	if runs := cyclicRuns(months, 12); len(runs) == 1 && len(months) > 2 {
-		return "of every month from " + phrases(runs, monthName)[0]
+	if spans := cyclicSpans(months, 12); len(spans) == 1 && len(months) > 2 {
+		return "of every month from " + phrases(spans, monthName)[0]
 	}
 	var names []string
 	for _, m := range months {
@@ -161,5 +163,5 @@ func describeYears(years []int) string {
 	if step := longStep(years); step > 0 {
 		return fmt.Sprintf("every %s year from %d through %d", ordinal(step), years[0], years[len(years)-1])
 	}
-	return join(phrases(runsOf(years), strconv.Itoa), "and")
+	return join(phrases(spansOf(years), strconv.Itoa), "and")
 }

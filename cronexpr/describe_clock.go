@@ -6,10 +6,10 @@ import (
 	"strconv"
 )
 
-// maxListed is the most times of day, or stretches of hours, to name one by one.
+// maxListed is the most times of day, or spans of hours, to name one by one.
 const maxListed = 4
 
-// describeClock covers the second, minute and hour fields. listed reports that
+// describeClock describes the second, minute and hour fields. listed reports that
 // it names each time of day, as in "at 09:00 and 17:00".
 func (c *calendar) describeClock() (text string, listed bool) {
 	perHour := c.minutes.len() * c.seconds.len()
@@ -19,14 +19,14 @@ func (c *calendar) describeClock() (text string, listed bool) {
 	if perHour == 1 && c.hours != allHours {
 		return c.describeHourly()
 	}
-	if pace := c.pace(); pace != "" {
-		switch runs := runsOf(c.hours.values()); {
+	if interval := c.describeInterval(); interval != "" {
+		switch spans := spansOf(c.hours.values()); {
 		case c.hours == allHours:
-			return pace, false
-		case len(runs) <= maxListed:
-			return pace + " " + c.describeStretches(runs), false
+			return interval, false
+		case len(spans) <= maxListed:
+			return interval + " " + c.describeHourSpans(spans), false
 		default:
-			return pace + " during " + describeUnits(c.hours, hourField), false
+			return interval + " during " + describeUnits(c.hours, hourField), false
 		}
 	}
 
@@ -43,9 +43,9 @@ func (c *calendar) describeClock() (text string, listed bool) {
 	return "at " + text, false
 }
 
-// pace returns a phrase such as "every 5 minutes" if the firings in each run
-// of hours are evenly spaced.
-func (c *calendar) pace() string {
+// describeInterval returns a phrase such as "every 5 minutes" if the firings in each
+// span of hours are evenly spaced, and otherwise "".
+func (c *calendar) describeInterval() string {
 	seconds, minutes := cycleOf(c.seconds, secondField), cycleOf(c.minutes, minuteField)
 	switch {
 	case seconds > 0 && minutes == 1:
@@ -68,13 +68,13 @@ func (c *calendar) describeHourly() (text string, listed bool) {
 		return every(step, hourField), false
 	}
 	if step := stepOf(hours); step > 0 {
-		return every(step, hourField) + " " + c.describeStretches([]run{{c.hours.first(), c.hours.last()}}), false
+		return every(step, hourField) + " " + c.describeHourSpans([]span{{c.hours.first(), c.hours.last()}}), false
 	}
-	runs := runsOf(hours)
-	if slices.ContainsFunc(runs, func(r run) bool { return r.first == r.last }) {
+	spans := spansOf(hours)
+	if slices.ContainsFunc(spans, func(s span) bool { return s.first == s.last }) {
 		return c.listTimes(), true
 	}
-	return every(1, hourField) + " " + c.describeStretches(runs), false
+	return every(1, hourField) + " " + c.describeHourSpans(spans), false
 }
 
 func (c *calendar) listTimes() string {
@@ -89,16 +89,16 @@ func (c *calendar) listTimes() string {
 	return "at " + join(times, "and")
 }
 
-// describeStretches gives the first and last firing in each run of hours. Runs
-// are not joined across midnight, since the day fields apply to each side apart.
-func (c *calendar) describeStretches(hours []run) string {
-	var stretches []string
+// describeHourSpans gives the first and last firing in each span of hours. Spans are not
+// joined across midnight, because the day fields apply to each side separately.
+func (c *calendar) describeHourSpans(hours []span) string {
+	var parts []string
 	for _, r := range hours {
-		stretches = append(stretches, fmt.Sprintf("from %s to %s",
+		parts = append(parts, fmt.Sprintf("from %s to %s",
 			c.timeOfDay(r.first, c.minutes.first(), c.seconds.first()),
 			c.timeOfDay(r.last, c.minutes.last(), c.seconds.last())))
 	}
-	return join(stretches, "and")
+	return join(parts, "and")
 }
 
 func (c *calendar) timeOfDay(h, m, s int) string {
@@ -117,7 +117,7 @@ func describeUnits(s set, f *field) string {
 	case len(values) == 1:
 		return fmt.Sprintf("%s %d", f.name, values[0])
 	case step == 0:
-		return f.name + "s " + join(phrases(runsOf(values), strconv.Itoa), "and")
+		return f.name + "s " + join(phrases(spansOf(values), strconv.Itoa), "and")
 	case cycleOf(s, f) > 0:
 		return fmt.Sprintf("every %s %s", ordinal(step), f.name)
 	default:

@@ -22,8 +22,8 @@ const (
 	Robfig
 )
 
-// origin returns the name of the scheduler behind a named dialect.
-func (d Dialect) origin() string {
+// schedulerName returns the name of the scheduler that d follows. d must not be plain.
+func (d Dialect) schedulerName() string {
 	return [...]string{Spring: "Spring", Quartz: "Quartz", Robfig: "robfig"}[d]
 }
 
@@ -32,7 +32,7 @@ func (d Dialect) prefix() string {
 	if d == plain {
 		return ""
 	}
-	return strings.ToLower(d.origin()) + ":"
+	return strings.ToLower(d.schedulerName()) + ":"
 }
 
 // hasQuartzExtras reports whether d takes wrapping ranges, /15, L-0 and L-3W.

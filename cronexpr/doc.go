@@ -1,4 +1,4 @@
-// Package cronexpr turns cron expressions into fire times.
+// Package cronexpr turns cron expressions into the times of their firings.
 //
 // The main form has six fields. Five are a crontab line, which has no second,
 // and a seventh is Quartz's year:

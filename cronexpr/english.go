@@ -23,38 +23,38 @@ func ordinal(n int) string {
 	return strconv.Itoa(n) + suffix
 }
 
-// A run is consecutive values, both ends included.
-type run struct{ first, last int }
+// A span is a range of consecutive values, both ends included.
+type span struct{ first, last int }
 
-// runsOf groups ascending values.
-func runsOf(values []int) []run {
-	var runs []run
+// spansOf groups ascending values into spans.
+func spansOf(values []int) []span {
+	var spans []span
 	for _, v := range values {
-		if n := len(runs); n > 0 && runs[n-1].last == v-1 {
-			runs[n-1].last = v
+		if n := len(spans); n > 0 && spans[n-1].last == v-1 {
+			spans[n-1].last = v
 		} else {
-			runs = append(runs, run{v, v})
+			spans = append(spans, span{v, v})
 		}
 	}
-	return runs
+	return spans
 }
 
-// cyclicRuns is runsOf for values that go round in size steps: it keeps
-// November through February whole, as a run that ends past the cycle.
-func cyclicRuns(values []int, size int) []run {
-	runs := runsOf(values)
-	if n := len(runs); n > 1 && runs[n-1].last+1 == runs[0].first+size {
-		if whole := (run{runs[n-1].first, runs[0].last + size}); whole.last-whole.first > 1 {
-			return append(runs[1:n-1:n-1], whole)
+// cyclicSpans is spansOf for values that wrap around after size steps. It keeps November
+// through February together, as a span that ends past the cycle.
+func cyclicSpans(values []int, size int) []span {
+	spans := spansOf(values)
+	if n := len(spans); n > 1 && spans[n-1].last+1 == spans[0].first+size {
+		if whole := (span{spans[n-1].first, spans[0].last + size}); whole.last-whole.first > 1 {
+			return append(spans[1:n-1:n-1], whole)
 		}
 	}
-	return runs
+	return spans
 }
 
 // phrases names each value, or three or more in a row as "a through c".
-func phrases(runs []run, name func(int) string) []string {
+func phrases(spans []span, name func(int) string) []string {
 	var items []string
-	for _, r := range runs {
+	for _, r := range spans {
 		switch r.last - r.first {
 		case 0:
 			items = append(items, name(r.first))

@@ -10,7 +10,7 @@ type Error struct {
 	// Field is "second", "minute", "hour", "day of month", "month", "weekday",
 	// "year" or "zone", or empty when no single one is at fault.
 	Field string
-	// Reason gives the field, the value, the rule and any way out.
+	// Reason gives the field, the value, the rule and, where there is one, a remedy.
 	Reason string
 }
 

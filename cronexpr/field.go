@@ -12,7 +12,7 @@ type field struct {
 	name        string
 	min, max    int      // what may be written
 	first, last int      // what * covers
-	names       []string // of the values from first on
+	names       []string // the names of the values, starting with first
 }
 
 var (
@@ -27,7 +27,7 @@ var (
 	monthField  = &field{"month", 1, 12, 1, 12, monthNames}
 	yearField   = &field{"year", 1970, 2199, 1970, 2199, nil}
 
-	// Each origin numbers the week in its own way.
+	// Each scheduler numbers the week in its own way.
 	crontabWeek = &field{"weekday", 0, 7, 0, 6, fromSunday}
 	robfigWeek  = &field{"weekday", 0, 6, 0, 6, fromSunday}
 	springWeek  = &field{"weekday", 0, 7, 1, 7, fromMonday}
@@ -57,7 +57,8 @@ func (f *field) value(text string) (int, *Error) {
 	}
 }
 
-// number reads decimal digits. Too many give a value beyond every field.
+// number reads decimal digits. A number that is too large gives a value outside the
+// range of every field.
 func number(text string) (int, bool) {
 	v, err := strconv.ParseUint(text, 10, 30)
 	return int(v), err == nil || errors.Is(err, strconv.ErrRange) && strings.Trim(text, "0123456789") == ""
@@ -104,7 +105,7 @@ func (d Dialect) readRange(f *field, item string) ([]int, *Error) {
 		case f == yearField:
 			return nil, f.errorf("%s runs backwards; write the earlier year first", item)
 		case !d.hasQuartzExtras():
-			return nil, f.errorf("%s runs backwards, which %s refuses; write two ranges", item, d.origin())
+			return nil, f.errorf("%s runs backwards, which %s refuses; write two ranges", item, d.schedulerName())
 		}
 		last += f.size()
 	}
@@ -124,7 +125,7 @@ func (d Dialect) readBounds(f *field, item string) (first, last int, err *Error)
 	from, to, ranged := strings.Cut(bounds, "-")
 	switch {
 	case bounds == "" && !d.hasQuartzExtras():
-		return 0, 0, f.errorf("%s has no start, which %s refuses; write *%[1]s", item, d.origin())
+		return 0, 0, f.errorf("%s has no start, which %s refuses; write *%[1]s", item, d.schedulerName())
 	case bounds == "" || bounds == "*":
 		return f.first, f.last, nil
 	case ranged && (from == "" || to == ""):
@@ -140,9 +141,12 @@ func (d Dialect) readBounds(f *field, item string) (first, last int, err *Error)
 	case !ranged:
 		return first, first, nil
 	case f == quartzWeek && to == "0":
-		return first, f.last, nil // Quartz wraps to the day before its 1
+		// Quartz numbers the days from 1, so a range that ends at 0 wraps around to
+		// Saturday.
+		return first, f.last, nil
 	case f == springWeek && first == 7:
-		first = 0 // Sunday opens Spring's week only at the start of a range
+		// Spring reads Sunday as 0 at the start of a range, and as 7 elsewhere.
+		first = 0
 	}
 	last, err = f.value(to)
 	return first, last, err

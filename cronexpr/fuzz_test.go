@@ -23,10 +23,10 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, expr string, dialect, place uint8, unix int64) {
 		s, err := cronexpr.Dialect(dialect % 4).Parse(expr)
 		if err != nil {
-			var refusal *cronexpr.Error
-			require.ErrorAs(t, err, &refusal)
-			require.Equal(t, expr, refusal.Expr)
-			require.NotEmpty(t, refusal.Reason)
+			var parseErr *cronexpr.Error
+			require.ErrorAs(t, err, &parseErr)
+			require.Equal(t, expr, parseErr.Expr)
+			require.NotEmpty(t, parseErr.Reason)
 			return
 		}
 		require.Regexp(t, storable, s.String())
@@ -35,7 +35,7 @@ func FuzzParse(f *testing.F) {
 		require.Equal(t, s.String(), again.String())
 		require.Equal(t, s.Describe(), again.Describe())
 
-		at := time.Unix(unix, 0).In(zone(t, oddDays[int(place)%len(oddDays)].zone))
+		at := time.Unix(unix, 0).In(zone(t, clockChangeDays[int(place)%len(clockChangeDays)].zone))
 		next, prev := s.Next(at), s.Prev(at)
 		require.Equal(t, next, again.Next(at))
 		require.True(t, next.IsZero() || next.Unix() > unix)

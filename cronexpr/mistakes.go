@@ -14,7 +14,7 @@ const (
 )
 
 // explain replaces err, which says where the grammar failed, by the cause if
-// that is a common slip of typing or pasting.
+// that is a common mistake in typing or pasting.
 func (src source) explain(err *Error) *Error {
 	if zone, ok := src.trailingZone(); ok {
 		return errorf("a zone goes in front of the fields: TZ=%s", zone)

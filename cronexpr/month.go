@@ -4,7 +4,7 @@ import "time"
 
 const minMonthLength = 28
 
-// A month is one page of the Gregorian calendar.
+// A month is one month of one year in the Gregorian calendar.
 type month struct {
 	year  int
 	name  time.Month

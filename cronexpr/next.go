@@ -2,9 +2,9 @@ package cronexpr
 
 import "time"
 
-// horizon bounds searches to about a billion years either side of 1970, where
-// a year still fits a 32-bit int and no sum of seconds overflows.
-const horizon = 1 << 55
+// maxUnixTime bounds searches to about a billion years either side of 1970, where a year
+// still fits a 32-bit int and no sum of seconds overflows.
+const maxUnixTime = 1 << 55
 
 // Next returns the first firing strictly later than after, or the zero Time if
 // there is none. The expression is read in its own zone if it names one, and
@@ -12,10 +12,10 @@ const horizon = 1 << 55
 // Next does not allocate, and makes a Schedule a robfig/cron Schedule.
 func (s *Schedule) Next(after time.Time) time.Time {
 	t := after.Unix()
-	if s.isZero() || t > horizon {
+	if s.isZero() || t > maxUnixTime {
 		return time.Time{}
 	}
-	t = max(t, -horizon)
+	t = max(t, -maxUnixTime)
 
 	var ok bool
 	if s.followsElapsedTime() {
@@ -34,13 +34,13 @@ func (s *Schedule) Next(after time.Time) time.Time {
 // zones in the same way.
 func (s *Schedule) Prev(before time.Time) time.Time {
 	t := before.Unix()
-	if s.isZero() || t < -horizon {
+	if s.isZero() || t < -maxUnixTime {
 		return time.Time{}
 	}
 	if before.Nanosecond() == 0 {
 		t--
 	}
-	t = min(t, horizon)
+	t = min(t, maxUnixTime)
 
 	var ok bool
 	if s.followsElapsedTime() {
@@ -67,22 +67,22 @@ func (s *Schedule) zoneFor(t time.Time) *time.Location {
 // fires when the clocks first reach it. That one rule covers both a repeated
 // hour and a gap.
 func (s *Schedule) nextOnce(t int64, zone *time.Location) (int64, bool) {
-	shown, p := highWater(t, zone)
+	shown, p := latestWall(t, zone)
 	wall, ok := s.calendar.next(shown + 1)
 	if !ok {
 		return 0, false
 	}
-	return reach(wall, p, zone), true
+	return firstInstantOf(wall, p, zone), true
 }
 
 // prevOnce returns the last firing at or before t by the rule of nextOnce.
 func (s *Schedule) prevOnce(t int64, zone *time.Location) (int64, bool) {
-	shown, p := highWater(t, zone)
+	shown, p := latestWall(t, zone)
 	wall, ok := s.calendar.prev(shown)
 	if !ok {
 		return 0, false
 	}
-	return reach(wall, periodFrom(wall-p.offset-maxShift, zone), zone), true
+	return firstInstantOf(wall, periodFrom(wall-p.offset-maxShift, zone), zone), true
 }
 
 // nextElapsed returns the first instant at or after t whose wall time matches.

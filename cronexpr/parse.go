@@ -26,7 +26,7 @@ func MustParse(expr string) *Schedule {
 	return s
 }
 
-// Parse reads an expression as the dialect's origin does. A dialect prefix in
+// Parse reads an expression as the dialect's scheduler does. A dialect prefix in
 // the text takes precedence over d.
 func (d Dialect) Parse(expr string) (*Schedule, error) {
 	s, err := d.parse(expr)
@@ -83,7 +83,7 @@ type fields struct {
 	second, minute, hour, day, month, weekday, year string
 }
 
-// fieldsOf places five, six or seven words.
+// fieldsOf assigns five, six or seven words to their fields.
 func fieldsOf(words []string) fields {
 	if len(words) == 5 {
 		words = slices.Concat([]string{"0"}, words)
@@ -92,7 +92,7 @@ func fieldsOf(words []string) fields {
 	return fields{w[0], w[1], w[2], w[3], w[4], w[5], w[6]}
 }
 
-// sixFields joins the fields but for the year.
+// sixFields joins all fields except the year.
 func (f fields) sixFields() string {
 	return strings.Join([]string{f.second, f.minute, f.hour, f.day, f.month, f.weekday}, " ")
 }
@@ -119,7 +119,7 @@ func (src source) compile() (c calendar, err *Error) {
 	case len(words) == 5:
 		c, err = readCrontab(f, src.zone)
 	default:
-		c, err = readUndisputed(f, src.zone)
+		c, err = readUnambiguous(f, src.zone)
 	}
 	if err != nil {
 		return c, err

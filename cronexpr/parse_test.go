@@ -160,24 +160,24 @@ func TestErrorsNameTheCause(t *testing.T) {
 		t.Run(c.expr, func(t *testing.T) {
 			s, err := cronexpr.Parse(c.expr)
 			assert.Nil(t, s)
-			var refusal *cronexpr.Error
-			require.ErrorAs(t, err, &refusal)
-			assert.Equal(t, c.expr, refusal.Expr)
-			assert.Equal(t, c.field, refusal.Field)
-			assert.Contains(t, refusal.Reason, c.reason)
-			assert.True(t, strings.HasPrefix(refusal.Reason, c.field), refusal.Reason)
+			var parseErr *cronexpr.Error
+			require.ErrorAs(t, err, &parseErr)
+			assert.Equal(t, c.expr, parseErr.Expr)
+			assert.Equal(t, c.field, parseErr.Field)
+			assert.Contains(t, parseErr.Reason, c.reason)
+			assert.True(t, strings.HasPrefix(parseErr.Reason, c.field), parseErr.Reason)
 		})
 	}
 }
 
-func TestBothWaysOutOfTwoDayFieldsWork(t *testing.T) {
+func TestBothSuggestionsForTwoDayFieldsWork(t *testing.T) {
 	_, err := cronexpr.Parse("TZ=Asia/Tokyo 0 0 0 13 * 5")
 	require.Error(t, err)
-	ways := regexp.MustCompile(`for both, write "(.*)"; for either, write "(.*)"`).FindStringSubmatch(err.Error())
-	require.Len(t, ways, 3, err.Error())
+	suggestions := regexp.MustCompile(`for both, write "(.*)"; for either, write "(.*)"`).FindStringSubmatch(err.Error())
+	require.Len(t, suggestions, 3, err.Error())
 	from := instant(t, "2027-01-02T00:00:00Z").In(zone(t, "Asia/Tokyo"))
-	assertFirings(t, ways[1], from, "2027-08-13T00:00:00+09:00")
-	assertFirings(t, ways[2], from, "2027-01-08T00:00:00+09:00 2027-01-13T00:00:00+09:00")
+	assertFirings(t, suggestions[1], from, "2027-08-13T00:00:00+09:00")
+	assertFirings(t, suggestions[2], from, "2027-01-08T00:00:00+09:00 2027-01-13T00:00:00+09:00")
 }
 
 func TestLengthLimit(t *testing.T) {

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// readCrontab reads five fields. Either day field may match unless one is a
-// star. Vixie cron judges that by a field's first character, robfig/cron by its items.
+// readCrontab reads five fields. Either day field may match unless one is a star. Vixie
+// cron looks for the star in a field's first character, and robfig/cron in each of its
+// list items. Where that changes the days, the expression is an error.
 func readCrontab(f fields, zone string) (calendar, *Error) {
 	c, err := plain.read(f, crontabWeek)
 	if err != nil {
@@ -24,13 +25,14 @@ func readCrontab(f fields, zone string) (calendar, *Error) {
 	if eitherInVixie {
 		both, either = either, both
 	}
-	return c, disputedDays(f, c.rule, zone, both, either)
+	return c, ambiguousDays(f, c.rule, zone, both, either)
 }
 
-// readUndisputed reads six fields that mean the same wherever they are accepted.
-func readUndisputed(f fields, zone string) (calendar, *Error) {
+// readUnambiguous reads six fields that mean the same wherever they are accepted.
+func readUnambiguous(f fields, zone string) (calendar, *Error) {
 	if f.day == "?" && f.weekday == "L" {
-		return plain.read(f, quartzWeek) // no other origin takes it
+		// Only Quartz accepts L alone as a weekday.
+		return plain.read(f, quartzWeek)
 	}
 	c, err := plain.read(f, springWeek)
 	if err != nil {
@@ -38,10 +40,10 @@ func readUndisputed(f fields, zone string) (calendar, *Error) {
 	}
 	readings := weekdayReadings(f, c.rule.weekdays)
 	if slices.ContainsFunc(readings, func(r reading) bool { return r.days != c.rule.weekdays }) {
-		return c, disputedWeekdays(f, readings)
+		return c, ambiguousWeekdays(f, readings)
 	}
 	if !isStar(f.day) && !isStar(f.weekday) && c.rule.eitherMatters() {
-		return c, disputedDays(f, c.rule, zone, "Spring", "robfig")
+		return c, ambiguousDays(f, c.rule, zone, "Spring", "robfig")
 	}
 	return c, nil
 }
@@ -53,7 +55,7 @@ func (r dayRule) eitherMatters() bool {
 	return r.table() != other.table()
 }
 
-// A reading is what one origin makes of the weekday field.
+// A reading is the meaning that one dialect gives the weekday field.
 type reading struct {
 	dialect Dialect
 	days    weekdays
@@ -71,46 +73,48 @@ func weekdayReadings(f fields, spring weekdays) []reading {
 	return readings
 }
 
-func disputedWeekdays(f fields, readings []reading) *Error {
+func ambiguousWeekdays(f fields, readings []reading) *Error {
 	var meanings, prefixes []string
 	offered := map[weekdays]bool{}
 	for _, r := range readings {
 		if offered[r.days] {
 			continue
 		}
-		meanings = append(meanings, fmt.Sprintf("%s in %s", r.days, r.dialect.origin()))
+		meanings = append(meanings, fmt.Sprintf("%s in %s", r.days, r.dialect.schedulerName()))
 		if r.dialect.accepts(f) {
 			offered[r.days] = true
 			prefixes = append(prefixes, strconv.Quote(r.dialect.prefix()))
 		}
 	}
-	wayOut := "write the name"
+	advice := "write the name"
 	if strings.ContainsAny(f.weekday, ",-/") {
-		wayOut = "list the names"
+		advice = "list the names"
 	}
 	if len(prefixes) > 0 {
-		wayOut += ", or start with " + join(prefixes, "or")
+		advice += ", or start with " + join(prefixes, "or")
 	}
-	return springWeek.errorf("%s is %s; %s", f.weekday, join(meanings, "and"), wayOut)
+	return springWeek.errorf("%s is %s; %s", f.weekday, join(meanings, "and"), advice)
 }
 
-// disputedDays names an origin that needs both day fields to match and one
-// that needs either, and shows how to write each.
-func disputedDays(f fields, rule dayRule, zone, both, either string) *Error {
+// ambiguousDays returns the error for day fields that schedulers combine differently. It
+// names one scheduler that needs both fields to match and one that needs either, and
+// shows how to write each meaning.
+func ambiguousDays(f fields, rule dayRule, zone, both, either string) *Error {
 	named := f
 	named.weekday = rule.weekdays.String()
-	wayOut := "for either, use two schedules"
+	advice := "for either, use two schedules"
 	if !isStar(named.day) && Robfig.accepts(named) {
-		wayOut = fmt.Sprintf("for either, write %q", zone+Robfig.prefix()+named.sixFields())
+		advice = fmt.Sprintf("for either, write %q", zone+Robfig.prefix()+named.sixFields())
 	}
 	if Spring.accepts(named) {
-		wayOut = fmt.Sprintf("for both, write %q; %s", zone+Spring.prefix()+named.sixFields(), wayOut)
+		advice = fmt.Sprintf("for both, write %q; %s", zone+Spring.prefix()+named.sixFields(), advice)
 	}
 	return dayField.errorf("%s with weekday %s means that both must match in %s, and that either may in %s; %s",
-		f.day, f.weekday, both, either, wayOut)
+		f.day, f.weekday, both, either, advice)
 }
 
-// accepts reports whether a named dialect is a way out for the six fields.
+// accepts reports whether d parses the six fields, so that an error may suggest d's
+// prefix.
 func (d Dialect) accepts(f fields) bool {
 	_, err := d.parse(f.sixFields())
 	return err == nil

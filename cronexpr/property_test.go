@@ -13,7 +13,7 @@ import (
 	"github.com/tickwheel/tickwheel/cronexpr"
 )
 
-// drawField returns the text of a numeric field and, worked out apart from the
+// drawField returns the text of a numeric field and, worked out independently of the
 // parser, which values it matches.
 func drawField(t *rapid.T, label string, lo, hi int) (string, map[int]bool) {
 	var items []string
@@ -68,7 +68,7 @@ func requireSameFirings(t *rapid.T, s *cronexpr.Schedule, firings []time.Time) {
 	}
 }
 
-var oddDays = []struct{ zone, date string }{
+var clockChangeDays = []struct{ zone, date string }{
 	{"Australia/Lord_Howe", "2026-04-05"}, {"Australia/Lord_Howe", "2026-10-04"},
 	{"America/Sao_Paulo", "2018-02-18"}, {"America/Sao_Paulo", "2018-11-04"},
 	{"Africa/Cairo", "2025-04-25"}, {"Africa/Cairo", "2025-10-31"},
@@ -84,7 +84,7 @@ func TestClockChangesAgreeWithAScanOfEveryMinute(t *testing.T) {
 		hour, hours := drawField(t, "hour", 0, 23)
 		second := rapid.SampledFrom([]int{0, 59}).Draw(t, "second")
 		s := cronexpr.MustParse(fmt.Sprintf("%d %s %s * * ?", second, minute, hour))
-		for _, day := range rapid.Permutation(oddDays).Draw(t, "days")[:4] {
+		for _, day := range rapid.Permutation(clockChangeDays).Draw(t, "days")[:4] {
 			middle := instant(t, day.date+"T00:00:00Z").In(zone(t, day.zone))
 			requireSameFirings(t, s, scanMinutes(middle, hours, minutes, second))
 		}

@@ -23,7 +23,8 @@ func readRobfig(f fields) (calendar, *Error) {
 	if err != nil {
 		return calendar{}, errorf("robfig: %v", err)
 	}
-	spec := parsed.(*cron.SpecSchedule) // without descriptors it returns nothing else
+	// robfigParser accepts no descriptors such as @every, so it returns no other type.
+	spec := parsed.(*cron.SpecSchedule)
 	return calendar{
 		seconds: set(spec.Second &^ robfigStar),
 		minutes: set(spec.Minute &^ robfigStar),

@@ -20,7 +20,7 @@ func (s *Schedule) Location() *time.Location {
 	return s.location
 }
 
-// String returns the expression as it was written, tidied: single spaces,
+// String returns the expression as it was written, normalized: single spaces,
 // names as three capitals, and the dialect, if one was chosen, as a prefix.
 // [Parse] reads it back with the same meaning. It is one line of ASCII without
 // a semicolon, and is empty for the zero Schedule.

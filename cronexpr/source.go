@@ -10,13 +10,13 @@ import (
 
 const maxLength = 1024
 
-// A source is an expression as people type it, tidied and taken apart.
+// A source is an expression split into its prefixes and its normalized fields.
 type source struct {
 	zone     string // the prefix with its space, or empty
 	location *time.Location
 	dialect  Dialect
 	typed    []string // the fields as they were written
-	words    []string // the same, tidied
+	words    []string // the same fields, normalized
 }
 
 func (src source) String() string {
@@ -43,7 +43,7 @@ func scan(expr string, d Dialect) (source, *Error) {
 		src.dialect = d
 	}
 	for _, word := range src.typed {
-		src.words = append(src.words, tidy(word))
+		src.words = append(src.words, normalize(word))
 	}
 	return src, nil
 }
@@ -55,7 +55,7 @@ func (src *source) cutDialect(words []string) []string {
 	}
 	name, rest, found := strings.Cut(words[0], ":")
 	for d := Spring; found && d <= Robfig; d++ {
-		if strings.EqualFold(name, d.origin()) {
+		if strings.EqualFold(name, d.schedulerName()) {
 			src.dialect = d
 			return append(strings.Fields(rest), words[1:]...)
 		}
@@ -108,8 +108,8 @@ func loadZone(name string) (*time.Location, string, *Error) {
 var fullNames = strings.Fields(`JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER
 	SUNDAY MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY`)
 
-// tidy writes a macro in lower case, and a field in capitals with three-letter names.
-func tidy(word string) string {
+// normalize writes a macro in lower case, and a field in capitals with three-letter names.
+func normalize(word string) string {
 	if strings.HasPrefix(word, "@") {
 		return strings.ToLower(word)
 	}

@@ -83,7 +83,7 @@ func TestVectors(t *testing.T) {
 
 var monthEndW = regexp.MustCompile(`(28|29|30|31)W`)
 
-func TestPlainParseGivesTheOriginsAnswerOrSaysWhyNot(t *testing.T) {
+func TestPlainParseAgreesWithEachSchedulerOrSaysWhyNot(t *testing.T) {
 	for _, file := range []string{"spring.tsv", "quartz.tsv", "robfig.tsv"} {
 		t.Run(file, func(t *testing.T) {
 			for _, v := range readVectors(t, file) {

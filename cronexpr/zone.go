@@ -36,7 +36,7 @@ func periodFrom(t int64, zone *time.Location) period {
 // periodAround returns the period that holds t, reaching back to about the
 // previous transition.
 func periodAround(t int64, zone *time.Location) period {
-	from := int64(-2 * horizon)
+	from := int64(-2 * maxUnixTime)
 	if start, _ := time.Unix(t, 0).In(zone).ZoneBounds(); !start.IsZero() {
 		from = min(start.Unix(), t)
 	}
@@ -49,10 +49,10 @@ func periodAround(t int64, zone *time.Location) period {
 	return p
 }
 
-// highWater returns the latest wall time that the zone's clocks have shown up
-// to t, and a period that holds t. In the second pass of a repeated hour, that
-// is the end of the first pass.
-func highWater(t int64, zone *time.Location) (int64, period) {
+// latestWall returns the latest wall time that the zone's clocks have shown up to t, and
+// a period that holds t. In the second pass of a repeated hour, that wall time is the
+// end of the first pass.
+func latestWall(t int64, zone *time.Location) (int64, period) {
 	wall := int64(math.MinInt64)
 	p := periodFrom(t-maxShift, zone)
 	for p.end <= t {
@@ -62,9 +62,9 @@ func highWater(t int64, zone *time.Location) (int64, period) {
 	return max(wall, t+p.offset), p
 }
 
-// reach returns the first instant at which the zone's clocks show wall or jump
-// past it. That must not be before p.
-func reach(wall int64, p period, zone *time.Location) int64 {
+// firstInstantOf returns the first instant at which the zone's clocks show wall or jump
+// past it. The search starts at p, so that instant must not be before p.
+func firstInstantOf(wall int64, p period, zone *time.Location) int64 {
 	for wall-p.offset >= p.end {
 		p = periodFrom(max(p.end, wall-p.offset-maxShift), zone)
 	}

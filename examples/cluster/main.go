@@ -57,7 +57,8 @@ func join(name, path string, fn func(context.Context, *durable.Node) error) erro
 	return errors.Join(fn(ctx, node), node.Shutdown(ctx), s.Shutdown(ctx))
 }
 
-// work is what every replica does. They all declare the task, and there is one.
+// work is what every replica does. All of them schedule the same key, so the cluster has
+// one task.
 func work(ctx context.Context, node *durable.Node) error {
 	settle, err := durable.Handle(node, "settle", func(context.Context, struct{}) error {
 		time.Sleep(time.Second) // settle the accounts whose id % run.Shards == run.Shard
@@ -98,7 +99,8 @@ func demonstrate() error {
 		}
 		defer func() {
 			stdin.Close()
-			_ = cmd.Wait() // one was killed
+			// The error is ignored, because one of the nodes is killed on purpose.
+			_ = cmd.Wait()
 		}()
 		processes[name] = cmd.Process
 	}
@@ -110,7 +112,7 @@ func demonstrate() error {
 func observe(ctx context.Context, node *durable.Node, processes map[string]*os.Process) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	var shown, victim string
+	var shown, killed string
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		task, err := node.Task(ctx, "settle")
 		if err != nil && !errors.Is(err, durable.ErrNotFound) {
@@ -123,10 +125,10 @@ func observe(ctx context.Context, node *durable.Node, processes map[string]*os.P
 		shown = line
 		fmt.Println(line)
 		switch {
-		case task.Runs >= 2 && victim == "":
-			victim = task.Active[0].Node
-			fmt.Printf("killing node %s; its lease runs out within %v\n", victim, lease)
-			if err := processes[victim].Kill(); err != nil {
+		case task.Runs >= 2 && killed == "":
+			killed = task.Active[0].Node
+			fmt.Printf("killing node %s; its lease runs out within %v\n", killed, lease)
+			if err := processes[killed].Kill(); err != nil {
 				return err
 			}
 		case task.Runs >= 3:

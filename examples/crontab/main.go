@@ -102,9 +102,9 @@ func run(ctx context.Context, entries []entry) error {
 	slog.Info("running", "tasks", len(entries))
 	<-ctx.Done()
 
-	patience, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	shutdownCtx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	if s.Shutdown(patience) == nil {
+	if s.Shutdown(shutdownCtx) == nil {
 		return nil
 	}
 	// The commands have now been told to stop. Waiting for that leaves none of them behind.

@@ -18,7 +18,7 @@ import (
 var (
 	lineEnd    = regexp.MustCompile(`\r\n?|\n`)
 	assignment = regexp.MustCompile(`^([A-Za-z_]\w*)[\pZ\s]*=(.*)$`)
-	// timeField matches what can be a sixth time field but hardly a program.
+	// timeField matches what can be a sixth time field but is unlikely to be a program's name.
 	timeField = regexp.MustCompile(`(?i)^([\d*?]|sun|mon|tue|wed|thu|fri|sat)([\d*?,/#L-]|sun|mon|tue|wed|thu|fri|sat)*$`)
 )
 
@@ -88,8 +88,8 @@ func (p *parser) schedule(when string) (*cronexpr.Schedule, error) {
 		zone = "CRON_TZ=" + p.zone + " "
 	}
 	schedule, err := cronexpr.Parse(zone + when)
-	refusal, _ := errors.AsType[*cronexpr.Error](err)
-	if refusal == nil || refusal.Field != "day of month" {
+	parseErr, _ := errors.AsType[*cronexpr.Error](err)
+	if parseErr == nil || parseErr.Field != "day of month" {
 		return schedule, err
 	}
 	// Parse refuses "0 0 1-7 * */7", on which libraries disagree. Cron wants both day fields to match

@@ -31,7 +31,7 @@ func scheduleShop(s *scheduler.Scheduler) error {
 	return errors.Join(errs...)
 }
 
-// importOrders gives each new order a timeout. Trade comes in waves.
+// importOrders gives each new order a timeout. The number of orders rises and falls over time.
 func importOrders(s *scheduler.Scheduler) scheduler.Job {
 	expire := work(40*time.Millisecond, 0.04, "release stock: row is locked")
 	return func(context.Context) error {

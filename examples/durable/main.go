@@ -1,7 +1,7 @@
 // Command durable shows that tasks outlive the program. It takes orders that
 // expire unless they are paid, stops, starts again, and the orders still expire.
 //
-// With -db it lives once on that file instead: take orders with -orders, stop it
+// With -db it starts once, on that file: take orders with -orders, stop it
 // whenever you like, and start it again.
 package main
 
@@ -31,7 +31,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
 	if *path != "" {
-		err = live(*path, *orders, 10*time.Second, func() { <-ctx.Done() })
+		err = runShop(*path, *orders, 10*time.Second, func() { <-ctx.Done() })
 	} else {
 		err = demonstrate(*orders)
 	}
@@ -47,15 +47,15 @@ func demonstrate(orders int) error {
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "shop.db")
-	if err := live(path, orders, time.Second, func() {}); err != nil {
+	if err := runShop(path, orders, time.Second, func() {}); err != nil {
 		return err
 	}
 	time.Sleep(1500 * time.Millisecond) // the orders fall due while nothing runs
-	return live(path, 0, 0, func() { time.Sleep(time.Second) })
+	return runShop(path, 0, 0, func() { time.Sleep(time.Second) })
 }
 
-// live is one life of the shop: it starts, takes orders, serves and stops.
-func live(path string, orders int, payWithin time.Duration, serve func()) (err error) {
+// runShop starts the shop, takes orders, serves and stops.
+func runShop(path string, orders int, payWithin time.Duration, serve func()) (err error) {
 	ctx := context.Background()
 	db, err := sqlite.Open(path)
 	if err != nil {
@@ -114,7 +114,7 @@ func pay(ctx context.Context, db *sql.DB, node *durable.Node, id int64) error {
 		// The order's own row decides the race with its expiry.
 		err := tx.QueryRow("UPDATE orders SET status = 'paid' WHERE id = ? AND status = 'open' RETURNING id", id).Scan(&id)
 		if errors.Is(err, sql.ErrNoRows) {
-			return nil // too late
+			return nil // The order has already expired.
 		} else if err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ func main() {
 	}
 	fmt.Printf("%s answered first: %d cents\n", q.supplier, q.cents)
 
-	fmt.Println("the last resort was spared the call:", lastResort.Cancel())
+	fmt.Println("the call to the last resort was canceled:", lastResort.Cancel())
 	_, err = lastResort.Get(ctx)
 	fmt.Println("its result:", err)
 

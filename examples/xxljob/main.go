@@ -97,7 +97,7 @@ func serve(listener net.Listener, cfg xxljob.Config, wait func() error) error {
 	fmt.Printf("serving %s at %s\n", cfg.AppName, cfg.Address)
 	err = wait()
 
-	// Each gets its own time, so that the scheduler can wait for the runs that the executor interrupts.
+	// Each Shutdown gets its own timeout, so that the scheduler can wait for the runs that the executor interrupts.
 	for _, shutdown := range []func(context.Context) error{executor.Shutdown, server.Shutdown, s.Shutdown} {
 		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 		err = errors.Join(err, shutdown(ctx))

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// A standIn plays the admin: it prints and accepts whatever the executor sends.
+// A standIn replaces the admin: it prints and accepts whatever the executor sends.
 type standIn struct {
 	*httptest.Server
 	result chan struct{}

@@ -102,7 +102,9 @@ func compile(files *token.FileSet, packages types.Importer, name, block string) 
 			problems = append(problems, err.Error())
 		}
 	}}
-	_, _ = config.Check(name, files, []*ast.File{file}, nil) // every error has been through config.Error
+	// The returned error is ignored, because config.Error has already received every
+	// error.
+	_, _ = config.Check(name, files, []*ast.File{file}, nil)
 	return problems
 }
 

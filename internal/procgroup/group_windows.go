@@ -47,13 +47,13 @@ func (g group) kill()      { _ = windows.TerminateJobObject(g.job, 1) }
 func (g group) release()   { _ = windows.CloseHandle(g.job) }
 
 func (g group) alive() bool {
-	var accounts struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+	var info struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
 		_      [4]int64
 		_      [2]uint32
 		active uint32
 		_      uint32
 	}
 	err := windows.QueryInformationJobObject(g.job, windows.JobObjectBasicAccountingInformation,
-		uintptr(unsafe.Pointer(&accounts)), uint32(unsafe.Sizeof(accounts)), nil)
-	return err != nil || accounts.active > 0
+		uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), nil)
+	return err != nil || info.active > 0
 }

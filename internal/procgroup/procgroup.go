@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// Grace is how long callers let a program tidy up before it is killed.
+// Grace is how long callers let a program clean up before it is killed.
 const Grace = 5 * time.Second
 
 // Run runs a program in a process group of its own and copies both its output streams to out.
@@ -32,7 +32,7 @@ func Run(ctx context.Context, grace time.Duration, out io.Writer, name string, a
 	defer g.release()
 
 	ended := make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
+	unwatch := context.AfterFunc(ctx, func() {
 		defer close(ended)
 		g.end(grace)
 	})
@@ -40,7 +40,8 @@ func Run(ctx context.Context, grace time.Duration, out io.Writer, name string, a
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
-	if spare() {
+	// unwatch reports true if ctx had not ended, so the program exited by itself.
+	if unwatch() {
 		return err
 	}
 	<-ended
@@ -50,8 +51,9 @@ func Run(ctx context.Context, grace time.Duration, out io.Writer, name string, a
 	return fmt.Errorf("%w: %w", ctx.Err(), err)
 }
 
-// end polls, because only a parent can wait for a process, and the group's leader
-// (often a shell) may exit long before its children have tidied up.
+// end asks the group to stop, and kills what is left of it after grace. It polls,
+// because only a parent can wait for a process, and the group's leader (often a shell)
+// may exit long before its children have cleaned up.
 func (g group) end(grace time.Duration) {
 	g.terminate()
 	for deadline := time.Now().Add(grace); g.alive(); time.Sleep(10 * time.Millisecond) {

@@ -45,7 +45,7 @@ func cancelWhenReady(t *testing.T, grace time.Duration, script string) (string, 
 	return string(rest), <-result
 }
 
-func TestOthersMayTidyUpAfterTheLeaderHasGone(t *testing.T) {
+func TestOtherMembersMayCleanUpAfterTheLeaderExits(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -70,16 +70,16 @@ func TestOthersMayTidyUpAfterTheLeaderHasGone(t *testing.T) {
 	require.ErrorIs(t, <-result, context.Canceled)
 }
 
-func TestThoseWhoIgnoreTheRequestAreKilled(t *testing.T) {
+func TestProcessesThatIgnoreSIGTERMAreKilled(t *testing.T) {
 	t.Parallel()
-	const stubborn = `trap '' TERM; echo ready; sleep 60; echo survived`
+	const ignoreSIGTERM = `trap '' TERM; echo ready; sleep 60; echo survived`
 	for name, script := range map[string]string{
-		"leader": `exec >"$1"; ` + stubborn,
-		"child":  `(` + stubborn + `) >"$1" 2>&1 & wait`,
+		"leader": `exec >"$1"; ` + ignoreSIGTERM,
+		"child":  `(` + ignoreSIGTERM + `) >"$1" 2>&1 & wait`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			said, err := cancelWhenReady(t, 50*time.Millisecond, script)
-			require.Empty(t, said)
+			output, err := cancelWhenReady(t, 50*time.Millisecond, script)
+			require.Empty(t, output)
 			require.ErrorIs(t, err, context.Canceled)
 			require.ErrorAs(t, err, new(*exec.ExitError))
 		})
@@ -94,9 +94,9 @@ func TestACleanExitAfterCancellationIsStillAnError(t *testing.T) {
 
 func TestAChildLeftBehindDoesNotHoldUpASuccess(t *testing.T) {
 	t.Parallel()
-	note := filepath.Join(t.TempDir(), "pid")
-	require.NoError(t, Run(t.Context(), 50*time.Millisecond, io.Discard, "sh", "-c", `sleep 600 & echo $! >"$1"`, "sh", note))
-	text, err := os.ReadFile(note)
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	require.NoError(t, Run(t.Context(), 50*time.Millisecond, io.Discard, "sh", "-c", `sleep 600 & echo $! >"$1"`, "sh", pidFile))
+	text, err := os.ReadFile(pidFile)
 	require.NoError(t, err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	require.NoError(t, err)

@@ -1,6 +1,6 @@
-// Soak puts one scheduler under mixed load on the real clock, and accounts for
-// every run. It fails if a run is early, lost or doubled, or if the heap or the
-// number of goroutines grows.
+// Soak puts one scheduler under mixed load on the real clock, and checks every run. It
+// fails if a run is early, lost or doubled, or if the heap or the number of goroutines
+// grows.
 package main
 
 import (
@@ -35,17 +35,17 @@ func main() {
 
 func soak(duration time.Duration) error {
 	before := runtime.NumGoroutine()
-	l := &ledger{Scheduler: scheduler.New(scheduler.Config{Workers: workers, Logger: slog.New(slog.DiscardHandler)})}
+	tr := &tracker{Scheduler: scheduler.New(scheduler.Config{Workers: workers, Logger: slog.New(slog.DiscardHandler)})}
 	ctx, stop := context.WithCancel(context.Background())
 	var clients sync.WaitGroup
-	repeat := func(round func(*ledger)) {
+	repeat := func(round func(*tracker)) {
 		clients.Go(func() {
 			for ctx.Err() == nil {
-				round(l)
+				round(tr)
 			}
 		})
 	}
-	repeat(standingOrders(l))
+	repeat(scheduleDistant(tr))
 	for _, scenario := range scenarios {
 		for range clientsPerKind {
 			repeat(scenario)
@@ -60,7 +60,7 @@ func soak(duration time.Duration) error {
 		heaps = append(heaps, liveHeap())
 		goroutines := runtime.NumGoroutine()
 		fmt.Printf("%8v  %10d tasks  %10d attempts  %6.1f MB  %4d goroutines\n",
-			duration/samples*time.Duration(i), l.tasks.Load(), l.attempts.Load(), float64(heaps[i-1])/1e6, goroutines)
+			duration/samples*time.Duration(i), tr.tasks.Load(), tr.attempts.Load(), float64(heaps[i-1])/1e6, goroutines)
 		check(goroutines <= mostGoroutines, "%d goroutines, more than %d", goroutines, mostGoroutines)
 	}
 	stop()
@@ -68,15 +68,15 @@ func soak(duration time.Duration) error {
 
 	early, late := median(heaps[samples/4:samples/2]), median(heaps[samples*3/4:])
 	check(late <= early+early/4, "the heap grew from %d to %d bytes", early, late)
-	check(l.Stats().Tasks == standing, "%d tasks are live, not %d", l.Stats().Tasks, standing)
-	if err := l.Shutdown(context.Background()); err != nil {
+	check(tr.Stats().Tasks == distantTasks, "%d tasks are live, not %d", tr.Stats().Tasks, distantTasks)
+	if err := tr.Shutdown(context.Background()); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(patience); runtime.NumGoroutine() > before; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(lostAfter); runtime.NumGoroutine() > before; time.Sleep(time.Millisecond) {
 		check(time.Now().Before(deadline), "%d goroutines are left", runtime.NumGoroutine()-before)
 	}
-	check(l.attempts.Load() == l.expected.Load(), "%d attempts were made, and %d accounted for", l.attempts.Load(), l.expected.Load())
-	fmt.Printf("ok: %d tasks and %d attempts; none early, lost or doubled\n", l.tasks.Load(), l.attempts.Load())
+	check(tr.attempts.Load() == tr.expected.Load(), "%d attempts were made, and %d expected", tr.attempts.Load(), tr.expected.Load())
+	fmt.Printf("ok: %d tasks and %d attempts; none early, lost or doubled\n", tr.tasks.Load(), tr.attempts.Load())
 	return nil
 }
 

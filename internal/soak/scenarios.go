@@ -15,11 +15,12 @@ import (
 
 const ms = time.Millisecond
 
-// Each scenario plays one round with tasks of its own, and knows what they must have done.
-var scenarios = []func(*ledger){orders, grid, cron, moved, retries, overlaps}
+// Each call of a scenario schedules tasks of its own, waits for them and checks their
+// runs.
+var scenarios = []func(*tracker){orders, grid, cron, rescheduled, retries, overlaps}
 
-// unruly is a job that now and then fails, crashes or is slow.
-func unruly(context.Context) error {
+// flakyJob is a job that now and then fails, crashes or is slow.
+func flakyJob(context.Context) error {
 	switch rand.N(200) {
 	case 0:
 		panic("on purpose")
@@ -34,53 +35,53 @@ func unruly(context.Context) error {
 }
 
 // orders cancels one-shots at about the time that they fall due.
-func orders(l *ledger) {
-	entries, due := make([]*entry, 300), make([]time.Time, 300)
-	for i := range entries {
+func orders(tr *tracker) {
+	tasks, due := make([]*trackedTask, 300), make([]time.Time, 300)
+	for i := range tasks {
 		delay := upTo(100 * ms)
 		due[i] = time.Now().Add(delay)
 		if oneIn(2) {
-			entries[i] = l.open(trigger.After(delay), unruly)
+			tasks[i] = tr.track(trigger.After(delay), flakyJob)
 		} else {
-			entries[i] = l.open(trigger.At(due[i]), unruly, scheduler.Group("orders"))
+			tasks[i] = tr.track(trigger.At(due[i]), flakyJob, scheduler.Group("orders"))
 		}
 	}
 	time.Sleep(upTo(100 * ms))
-	canceled := make([]bool, len(entries))
-	for i, e := range entries {
-		canceled[i] = oneIn(2) && e.Cancel()
+	canceled := make([]bool, len(tasks))
+	for i, task := range tasks {
+		canceled[i] = oneIn(2) && task.Cancel()
 	}
 	time.Sleep(100 * ms)
-	for i, e := range entries {
+	for i, task := range tasks {
 		if canceled[i] {
-			e.close(0)
+			task.await(0)
 		} else {
-			run := e.close(1)[0]
+			run := task.await(1)[0]
 			check(!run.Due.Before(due[i]), "due at %v, before %v", run.Due, due[i])
 		}
 	}
 }
 
 // grid pauses a fixed rate, which must still serve every due time once.
-func grid(l *ledger) {
+func grid(tr *tracker) {
 	period := ms + upTo(10*ms)
-	e := l.open(trigger.Limit(trigger.FixedRate(period), 50), unruly, scheduler.OnMisfire(scheduler.MisfireRunAll))
+	task := tr.track(trigger.Limit(trigger.FixedRate(period), 50), flakyJob, scheduler.OnMisfire(scheduler.MisfireRunAll))
 	for range 3 {
 		time.Sleep(upTo(50 * ms))
-		e.Pause()
+		task.Pause()
 		time.Sleep(upTo(50 * ms))
-		e.Resume()
+		task.Resume()
 	}
-	checkSpacing(e.close(50), period)
+	checkSpacing(task.await(50), period)
 }
 
-func cron(l *ledger) {
-	entries := make([]*entry, 50)
-	for i := range entries {
-		entries[i] = l.open(trigger.Limit(trigger.Cron("* * * * * ?"), 2), unruly, scheduler.OnMisfire(scheduler.MisfireRunAll))
+func cron(tr *tracker) {
+	tasks := make([]*trackedTask, 50)
+	for i := range tasks {
+		tasks[i] = tr.track(trigger.Limit(trigger.Cron("* * * * * ?"), 2), flakyJob, scheduler.OnMisfire(scheduler.MisfireRunAll))
 	}
-	for _, e := range entries {
-		checkSpacing(e.close(2), time.Second)
+	for _, task := range tasks {
+		checkSpacing(task.await(2), time.Second)
 	}
 }
 
@@ -90,24 +91,24 @@ func checkSpacing(runs []scheduler.Run, period time.Duration) {
 	}
 }
 
-// moved brings a far task near, after an extra run.
-func moved(l *ledger) {
-	e := l.open(trigger.After(time.Hour), unruly, scheduler.Name(fmt.Sprint("moved-", rand.Uint64())))
-	check(e.RunNow() == nil, "RunNow failed")
+// rescheduled runs a distant task once on request, and then reschedules it to be due soon.
+func rescheduled(tr *tracker) {
+	task := tr.track(trigger.After(time.Hour), flakyJob, scheduler.Name(fmt.Sprint("rescheduled-", rand.Uint64())))
+	check(task.RunNow() == nil, "RunNow failed")
 	time.Sleep(upTo(5 * ms))
 	delay := upTo(20 * ms)
 	earliest := time.Now().Add(delay)
-	check(e.Reschedule(trigger.Limit(trigger.StartAfter(trigger.FixedDelay(ms), delay), 3)) == nil, "Reschedule failed")
-	for _, run := range e.close(4)[1:] {
+	check(task.Reschedule(trigger.Limit(trigger.StartAfter(trigger.FixedDelay(ms), delay), 3)) == nil, "Reschedule failed")
+	for _, run := range task.await(4)[1:] {
 		check(!run.Due.Before(earliest), "due at %v, before %v", run.Due, earliest)
 	}
 }
 
 // retries times out or panics until a chosen attempt.
-func retries(l *ledger) {
+func retries(tr *tracker) {
 	const allowed = 4
 	succeedsAt := 1 + rand.N(allowed+1)
-	e := l.open(trigger.After(upTo(10*ms)), func(ctx context.Context) error {
+	task := tr.track(trigger.After(upTo(10*ms)), func(ctx context.Context) error {
 		if run, _ := scheduler.RunFrom(ctx); run.Attempt == succeedsAt {
 			return nil
 		}
@@ -117,17 +118,17 @@ func retries(l *ledger) {
 		<-ctx.Done()
 		return ctx.Err()
 	}, scheduler.Timeout(3*ms), scheduler.Retry(scheduler.RetryPolicy{Attempts: allowed, Delay: ms}))
-	for i, run := range e.close(min(succeedsAt, allowed)) {
+	for i, run := range task.await(min(succeedsAt, allowed)) {
 		check(run.Attempt == i+1, "attempt %d came as number %d", run.Attempt, i+1)
 	}
-	check((e.Info().LastErr == nil) == (succeedsAt <= allowed), "wrong result: %+v", e.Info())
+	check((task.Info().LastErr == nil) == (succeedsAt <= allowed), "wrong result: %+v", task.Info())
 }
 
 // overlaps runs a job that outlasts its period.
-func overlaps(l *ledger) {
+func overlaps(tr *tracker) {
 	var running, most atomic.Int32
 	concurrency := 1 + rand.N[int32](3)
-	e := l.open(trigger.Limit(trigger.FixedRate(2*ms), 20), func(ctx context.Context) error {
+	task := tr.track(trigger.Limit(trigger.FixedRate(2*ms), 20), func(ctx context.Context) error {
 		defer running.Add(-1)
 		if n := running.Add(1); n > concurrency {
 			most.Store(n)
@@ -139,18 +140,18 @@ func overlaps(l *ledger) {
 		return nil
 	}, scheduler.Concurrency(int(concurrency)), scheduler.OnOverlap(rand.N[scheduler.Overlap](3)))
 	time.Sleep(upTo(30 * ms))
-	e.Interrupt()
+	task.Interrupt()
 	served := map[int64]bool{}
-	for _, run := range e.close(20) {
+	for _, run := range task.await(20) {
 		served[run.Due.UnixNano()] = true
 	}
 	check(len(served) == 20 && most.Load() == 0, "%d due times in 20 runs; %d ran at once", len(served), most.Load())
 }
 
-// operate does what a dashboard and its user would. Runs take another path
-// while there is a subscriber, so there is one half of the time.
-func operate(l *ledger) {
-	unsubscribe := l.Subscribe(func(scheduler.Event) {
+// operate does what a dashboard and its user would. It subscribes for half of the time,
+// because the scheduler uses different code for runs while it has a subscriber.
+func operate(tr *tracker) {
+	unsubscribe := tr.Subscribe(func(scheduler.Event) {
 		if oneIn(1000) {
 			panic("on purpose")
 		}
@@ -159,30 +160,31 @@ func operate(l *ledger) {
 	unsubscribe()
 	time.Sleep(upTo(time.Second))
 
-	l.Pause()
+	tr.Pause()
 	time.Sleep(upTo(50 * ms))
-	l.Resume()
-	for task := range l.Tasks() {
+	tr.Resume()
+	for task := range tr.Tasks() {
 		if oneIn(100) {
 			task.Info()
 		}
 	}
 }
 
-// standing is how many far tasks are always pending.
-const standing = 200_000
+// distantTasks is how many tasks with a distant due time are always pending.
+const distantTasks = 200_000
 
-// standingOrders schedules far tasks, none of which may run. Its scenario keeps replacing them.
-func standingOrders(l *ledger) func(*ledger) {
-	far := func() *entry { return l.open(trigger.After(10*time.Minute+upTo(time.Hour)), unruly) }
-	entries, next := make([]*entry, standing), 0
-	for i := range entries {
-		entries[i] = far()
+// scheduleDistant schedules the distant tasks, none of which may run. It returns a
+// scenario that keeps replacing them.
+func scheduleDistant(tr *tracker) func(*tracker) {
+	distant := func() *trackedTask { return tr.track(trigger.After(10*time.Minute+upTo(time.Hour)), flakyJob) }
+	tasks, next := make([]*trackedTask, distantTasks), 0
+	for i := range tasks {
+		tasks[i] = distant()
 	}
-	return func(*ledger) {
+	return func(*tracker) {
 		for range 1000 {
-			check(entries[next].Cancel() && len(entries[next].seen) == 0, "a far task ran")
-			entries[next], next = far(), (next+1)%standing
+			check(tasks[next].Cancel() && len(tasks[next].seen) == 0, "a distant task ran")
+			tasks[next], next = distant(), (next+1)%distantTasks
 		}
 		time.Sleep(100 * ms)
 	}

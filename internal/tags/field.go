@@ -10,7 +10,7 @@ type field struct {
 	reflect.StructField
 	owner    reflect.Type  // the struct that has the field: the target's, or one that it embeds
 	target   reflect.Value // as passed to Read
-	value    reflect.Value // the zero Value if a nil embedded pointer lies on the way to the field
+	value    reflect.Value // the zero Value if a nil embedded pointer leads to the field
 	isMarker bool          // whether the field is a scheduler.Scheduled
 
 	// readKeys sets these four.

@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// job returns the function that the field holds or names. The result is of no use
+// job returns the function that the field holds or names. The result is not valid
 // after a mistake, or if the task is switched off.
 func (f *field) job() func(context.Context) error {
 	_, namesMethod := f.written["method"]

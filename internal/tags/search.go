@@ -44,7 +44,7 @@ type search struct {
 }
 
 // visit searches t if it is a struct or a pointer to one. Its value is v, which is the
-// zero Value if a nil pointer lies on the way to it.
+// zero Value if a nil pointer leads to it.
 func (s *search) visit(t reflect.Type, v reflect.Value) {
 	if t.Kind() == reflect.Pointer {
 		t, v = t.Elem(), reflect.Indirect(v)
@@ -70,7 +70,7 @@ func (s *search) visit(t reflect.Type, v reflect.Value) {
 	}
 
 	// If t led to a task, another path must search it again. The same goes for the types
-	// visited since, which may have found nothing only because their way led through t.
+	// visited since, which may have found nothing only because their tasks are reached through t.
 	if len(s.found) > foundBefore {
 		for _, visited := range s.visitOrder[visitedBefore:] {
 			delete(s.visited, visited)

@@ -23,7 +23,7 @@ type Engine[O any] struct {
 	// Name begins each line of an error.
 	Name string
 	// Keys are the keys that only this engine has. Each function turns a value, which is
-	// never empty, into an option, or says what it wants instead.
+	// never empty, into an option, or returns an error that says what is valid.
 	Keys map[string]func(value string) (O, error)
 	// NameInUse reports whether one of the engine's tasks keeps a new task from taking the name.
 	NameInUse func(name string) bool

@@ -10,7 +10,7 @@ import (
 	"github.com/tickwheel/tickwheel/trigger"
 )
 
-// trigger returns the trigger that the tag describes. The result is of no use after a mistake.
+// trigger returns the trigger that the tag describes. The result is not valid after a mistake.
 func (f *field) trigger() trigger.Trigger {
 	delay, hasDelay := parseValue(f, "initialDelay", parseDurationOrMillis)
 	zone, hasZone := parseValue(f, "zone", parseZone)
@@ -37,7 +37,7 @@ func (f *field) trigger() trigger.Trigger {
 	return t
 }
 
-// triggerParsers reads the value of each timing key but initialDelay.
+// triggerParsers reads the value of each timing key except initialDelay.
 var triggerParsers = map[string]func(string) (trigger.Trigger, error){
 	"cron":       parseCron,
 	"fixedRate":  func(text string) (trigger.Trigger, error) { return parsePeriodic(text, trigger.FixedRate) },

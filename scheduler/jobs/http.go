@@ -14,7 +14,7 @@ import (
 	"github.com/tickwheel/tickwheel/scheduler"
 )
 
-// drainLimit is how much of a reply is read, so that an endless one cannot hold a worker for good.
+// drainLimit is how much of a reply is read, so that an endless one cannot hold a worker forever.
 const drainLimit = 16 << 20
 
 // HTTP returns a job that sends a fresh copy of req on every attempt, under the run's context.
@@ -27,13 +27,13 @@ const drainLimit = 16 << 20
 // the headers and both bodies may all hold credentials.
 func HTTP(client *http.Client, req *http.Request) scheduler.Job {
 	if req == nil || req.URL == nil {
-		return broken(errors.New("jobs: HTTP needs a request with a URL"))
+		return alwaysFail(errors.New("jobs: HTTP needs a request with a URL"))
 	}
 	client = cmp.Or(client, http.DefaultClient)
 	label := "jobs: " + cmp.Or(req.Method, http.MethodGet) + " " + req.URL.Host
 	body, err := readBody(req)
 	if err != nil {
-		return broken(fmt.Errorf("%s: reading the request's body: %w", label, err))
+		return alwaysFail(fmt.Errorf("%s: reading the request's body: %w", label, err))
 	}
 	req = req.Clone(context.Background())
 	req.ContentLength = int64(len(body))
@@ -53,12 +53,12 @@ func HTTP(client *http.Client, req *http.Request) scheduler.Job {
 	}
 }
 
-// broken returns a job that fails with err and is not retried.
-func broken(err error) scheduler.Job {
+// alwaysFail returns a job that fails with err and is not retried.
+func alwaysFail(err error) scheduler.Job {
 	return func(context.Context) error { return scheduler.Permanent(err) }
 }
 
-// readBody prefers GetBody, which leaves req fit for another use.
+// readBody returns req's body. It prefers GetBody, so that the caller can still send req.
 func readBody(req *http.Request) (_ []byte, err error) {
 	body := req.Body
 	if req.GetBody != nil {
@@ -84,12 +84,14 @@ func send(client *http.Client, req *http.Request) error {
 	return err
 }
 
-// withoutURL drops the layers of err that quote a URL. A transport that fetches a token adds a second one.
+// withoutURL unwraps each *url.Error in err, because its message quotes a URL. There can
+// be two, if the transport itself fetches a token.
 func withoutURL(err error) error {
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		return withoutURL(quoting.Err)
 	}
-	// net/http has no type for this error, and a redirect's address often repeats the request's.
+	// The error for a bad Location header quotes that address, which often repeats the
+	// request's. It is matched by its text, because net/http has no type for it.
 	if what, _, _ := strings.Cut(err.Error(), ` "`); what == "failed to parse Location header" {
 		return errors.New(what)
 	}

@@ -100,7 +100,7 @@ type replyBody struct {
 
 func (b *replyBody) Close() error { b.closed = true; return nil }
 
-func TestHTTPDrainsAndClosesTheReplyAndJudgesItsStatus(t *testing.T) {
+func TestHTTPDrainsAndClosesTheReplyAndChecksItsStatus(t *testing.T) {
 	for status, ok := range map[int]bool{200: true, 204: true, 299: true, 304: false, 404: false, 500: false} {
 		body := &replyBody{Reader: strings.NewReader(strings.Repeat("x", 1<<20))}
 		client := &http.Client{Transport: transport(func(*http.Request) (*http.Response, error) {
@@ -113,7 +113,7 @@ func TestHTTPDrainsAndClosesTheReplyAndJudgesItsStatus(t *testing.T) {
 	}
 }
 
-func TestHTTPLeavesAnEndlessReply(t *testing.T) {
+func TestHTTPStopsReadingAnEndlessReply(t *testing.T) {
 	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		chunk := make([]byte, 1<<16)
 		for err := error(nil); err == nil; {
@@ -154,7 +154,7 @@ func TestHTTPKeepsCredentialsOutOfErrors(t *testing.T) {
 	require.EqualError(t, jobs.HTTP(fetchesToken, req)(t.Context()), "jobs: POST "+host+": EOF")
 }
 
-func TestHTTPWithABadRequestFailsForGood(t *testing.T) {
+func TestHTTPWithABadRequestFailsPermanently(t *testing.T) {
 	for want, req := range map[string]*http.Request{
 		"needs a request":  nil,
 		"with a URL":       {},

@@ -14,7 +14,7 @@ import (
 // maxReply bounds what is read of an admin's reply, which is a code and a short message.
 const maxReply = 1 << 20
 
-// callAdmins posts message to each admin in turn until one takes it.
+// callAdmins posts message to each admin in order until one accepts it.
 func callAdmins[T any](ctx context.Context, cfg Config, route string, message T) error {
 	body, err := json.Marshal(message)
 	if err != nil {
@@ -36,7 +36,9 @@ func post(ctx context.Context, cfg Config, url string, body []byte) error {
 	if err != nil {
 		return err
 	}
-	req.Close = true // the transport is not ours to close at shutdown, so leave nothing open in it
+	// The executor does not own the transport and cannot close its idle connections at
+	// shutdown, so it leaves none open.
+	req.Close = true
 	req.Header.Set("Content-Type", contentType)
 	req.Header.Set(tokenHeader, cfg.Token)
 	req.Header.Set(appNameHeader, cfg.AppName)

@@ -36,9 +36,9 @@ type Config struct {
 	// AllowWeakToken permits xxl-job's shipped token, or an empty one, which lets every caller in.
 	AllowWeakToken bool
 
-	// AdminVersion, such as "2.4.1", settles two things that requests do not reveal. Without it,
-	// a result takes the form of the admin that asked for the run, and log text is HTML-escaped,
-	// which admins from 2.4.1 on do a second time.
+	// AdminVersion, such as "2.4.1", decides two things that requests do not reveal.
+	// Without it, a result takes the form of the admin that asked for the run, and log
+	// text is HTML-escaped, which admins from 2.4.1 on do a second time.
 	AdminVersion string
 	// LogRetention is how long a run's log is kept after its last line; default 30 days.
 	LogRetention time.Duration
@@ -49,8 +49,8 @@ type Config struct {
 
 const shippedToken = "default_token"
 
-// tidy returns c with spacing removed and defaults filled in, and reports every mistake in it.
-func (c Config) tidy() (Config, error) {
+// normalize returns c with spacing removed and defaults filled in, and reports every mistake in it.
+func (c Config) normalize() (Config, error) {
 	var errs []error
 	refuse := func(format string, args ...any) { errs = append(errs, fmt.Errorf("xxljob: "+format, args...)) }
 
@@ -59,7 +59,8 @@ func (c Config) tidy() (Config, error) {
 		refuse("Admins is empty")
 	}
 	for i, admin := range c.Admins {
-		if !isBaseURL(admin) { // not quoted: it may hold a password
+		// The error leaves out the URL, which may hold a password.
+		if !isBaseURL(admin) {
 			refuse("admin %d of Admins is not a base URL such as http://host:8080/xxl-job-admin", i+1)
 		}
 	}

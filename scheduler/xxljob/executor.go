@@ -18,7 +18,7 @@ import (
 const (
 	heartbeatPeriod = 30 * time.Second
 	prunePeriod     = time.Hour
-	lastWord        = time.Second // for calls to the admins after Shutdown's context has expired
+	shutdownGrace   = time.Second // how long calls to the admins may go on after Shutdown's context has expired
 )
 
 var errShutdown = errors.New("the executor is shut down")
@@ -37,21 +37,21 @@ type Executor struct {
 	logs      logDir
 	outbox    *outbox
 
-	calls   context.Context // for calls to the admins
-	hangUp  context.CancelFunc
-	open    context.Context // ends, under mu, when Shutdown is first called
-	shut    context.CancelFunc
-	drained chan struct{} // closed once every run has posted its result
-	done    chan struct{} // closed once no goroutine has work left
+	calls         context.Context // for calls to the admins
+	cancelCalls   context.CancelFunc
+	accepting     context.Context // ends, under mu, when Shutdown is first called
+	stopAccepting context.CancelFunc
+	drained       chan struct{} // closed once every run has posted its result
+	done          chan struct{} // closed once no goroutine has work left
 
-	launch     sync.Once      // starts delivery and pruning
-	background sync.WaitGroup // those two, and the heartbeat
-	unfinished sync.WaitGroup // runs, from before they are accepted
+	backgroundOnce sync.Once      // starts the delivery of results and the pruning of logs
+	background     sync.WaitGroup // counts the goroutines for delivery, pruning and the heartbeat
+	unfinished     sync.WaitGroup // counts the runs without a result, and the requests being accepted
 
 	mu       sync.Mutex // guards the fields below, and adding to the WaitGroups
 	started  bool
 	handlers map[string]handler
-	queues   map[int32][]*run // by job; only the first of each is with the scheduler
+	queues   map[int32][]*run // by job; only the first run of each has been given to the scheduler
 	live     map[int64]bool   // the ids of the runs that have no result yet
 }
 
@@ -61,7 +61,7 @@ func New(s *scheduler.Scheduler, cfg Config) (*Executor, error) {
 	if s == nil {
 		return nil, errors.New("xxljob: the scheduler is nil")
 	}
-	cfg, err := cfg.tidy()
+	cfg, err := cfg.normalize()
 	if err != nil {
 		return nil, err
 	}
@@ -85,8 +85,8 @@ func New(s *scheduler.Scheduler, cfg Config) (*Executor, error) {
 		drained: make(chan struct{}), done: make(chan struct{}),
 		handlers: map[string]handler{}, queues: map[int32][]*run{}, live: map[int64]bool{},
 	}
-	e.calls, e.hangUp = context.WithCancel(context.Background())
-	e.open, e.shut = context.WithCancel(context.Background())
+	e.calls, e.cancelCalls = context.WithCancel(context.Background())
+	e.accepting, e.stopAccepting = context.WithCancel(context.Background())
 	return e, nil
 }
 
@@ -133,18 +133,19 @@ func (e *Executor) startHeartbeat(tried chan<- struct{}) error {
 		return errors.New("the executor has already been started")
 	}
 	e.started = true
-	e.launch.Do(e.startChores)
+	e.backgroundOnce.Do(e.startBackground)
 	e.background.Go(func() {
-		e.announce("registry")
+		e.callRegistry("registry")
 		close(tried)
-		e.every(heartbeatPeriod, func() { e.announce("registry") })
-		e.announce("registryRemove")
+		e.every(heartbeatPeriod, func() { e.callRegistry("registry") })
+		e.callRegistry("registryRemove")
 	})
 	return nil
 }
 
-// startChores starts what runs need whether or not the executor registers.
-func (e *Executor) startChores() {
+// startBackground starts the delivery of results and the pruning of logs. Runs need both
+// even if Start is never called.
+func (e *Executor) startBackground() {
 	e.background.Go(func() { e.outbox.deliver(e.calls, e.drained) })
 	e.background.Go(func() {
 		e.pruneLogs()
@@ -158,24 +159,24 @@ func (e *Executor) every(period time.Duration, fn func()) {
 		select {
 		case <-tick:
 			fn()
-		case <-e.open.Done():
+		case <-e.accepting.Done():
 		}
 	}
 }
 
-func (e *Executor) announce(route string) {
+func (e *Executor) callRegistry(route string) {
 	if err := callAdmins(e.calls, e.cfg, route, registration{"EXECUTOR", e.cfg.AppName, e.cfg.Address}); err != nil {
 		e.logger.Warn("xxljob: no admin took the call", "route", route, "error", err)
 	}
 }
 
 func (e *Executor) pruneLogs() {
-	if err := e.logs.prune(e.open, time.Now().Add(-e.cfg.LogRetention), e.isLive); err != nil {
+	if err := e.logs.prune(e.accepting, time.Now().Add(-e.cfg.LogRetention), e.isLive); err != nil {
 		e.logger.Warn("xxljob: cannot prune the run logs", "error", err)
 	}
 }
 
-func (e *Executor) isClosing() bool { return e.open.Err() != nil }
+func (e *Executor) isClosing() bool { return e.accepting.Err() != nil }
 
 // Shutdown leaves the admin's registry and refuses new runs. It fails the runs that are waiting
 // behind another or for a paused scheduler, waits for the rest, and sends the results.
@@ -194,7 +195,7 @@ func (e *Executor) Shutdown(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	interrupted := e.stopRuns("the executor shut down before the run ended", func(int, *run) bool { return true })
-	timer := time.AfterFunc(lastWord, e.hangUp)
+	timer := time.AfterFunc(shutdownGrace, e.cancelCalls)
 	<-e.done
 	if inTime := timer.Stop(); inTime && !interrupted {
 		return nil
@@ -205,18 +206,18 @@ func (e *Executor) Shutdown(ctx context.Context) error {
 func (e *Executor) close(paused bool) {
 	e.mu.Lock()
 	if !e.isClosing() {
-		e.shut()
+		e.stopAccepting()
 		go func() {
 			e.unfinished.Wait()
 			close(e.drained)
 			e.background.Wait()
-			e.hangUp()
+			e.cancelCalls()
 			e.logLimit.Flush()
 			close(e.done)
 		}()
 	}
 	e.mu.Unlock()
-	e.stopRuns("the executor shut down before the run started", func(place int, r *run) bool {
-		return place > 0 || paused && !r.called.Load()
+	e.stopRuns("the executor shut down before the run started", func(position int, r *run) bool {
+		return position > 0 || paused && !r.called.Load()
 	})
 }

@@ -22,8 +22,8 @@ func TestNewNamesEachMistake(t *testing.T) {
 	file := filepath.Join(good.Dir, "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	for _, tt := range []struct {
-		want  string
-		spoil func(*Config)
+		want   string
+		change func(*Config)
 	}{
 		{"Admins is empty", func(c *Config) { c.Admins = []string{" , "} }},
 		{"admin 2 of Admins", func(c *Config) { c.Admins = []string{"http://a", "localhost:8080"} }},
@@ -44,7 +44,7 @@ func TestNewNamesEachMistake(t *testing.T) {
 		{"LogRetention", func(c *Config) { c.LogRetention = -1 }},
 	} {
 		cfg := good
-		tt.spoil(&cfg)
+		tt.change(&cfg)
 		_, err := New(s, cfg)
 		require.ErrorContains(t, err, tt.want)
 		require.NotContains(t, err.Error(), "\nxxljob:", "one mistake")
@@ -60,7 +60,7 @@ func TestNewNamesEachMistake(t *testing.T) {
 func TestConfigAsTyped(t *testing.T) {
 	cfg, err := Config{
 		Admins: []string{" http://a , HTTP://b/x/,"}, AppName: " app ", Address: " http://c ", Token: "t\n", Dir: "d", AdminVersion: " v2.10 ",
-	}.tidy()
+	}.normalize()
 	require.NoError(t, err)
 	require.Equal(t, []string{"http://a", "HTTP://b/x/", "app", "http://c", "t"}, append(cfg.Admins, cfg.AppName, cfg.Address, cfg.Token))
 	require.True(t, cfg.adminAtLeast(2, 4, 1))
@@ -69,7 +69,7 @@ func TestConfigAsTyped(t *testing.T) {
 }
 
 func TestMisuse(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		fn := func(context.Context, Run) error { return nil }
 		require.ErrorContains(t, r.Handle(" ", fn), "name is empty")
 		require.ErrorContains(t, r.Handle("new", nil), "is nil")
@@ -84,7 +84,7 @@ func TestMisuse(t *testing.T) {
 }
 
 func TestShutdownLetsTheRunUnderWayFinish(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		require.NoError(t, r.Start())
 		r.run(1, "sleep", param, "1m")
 		r.run(2, "sleep", param, "1m")
@@ -106,8 +106,8 @@ func TestShutdownLetsTheRunUnderWayFinish(t *testing.T) {
 }
 
 func TestShutdownReportsWhatItsContextCutsOff(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
-		r.run(1, "deaf")
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
+		r.run(1, "ignoresContext")
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -118,7 +118,7 @@ func TestShutdownReportsWhatItsContextCutsOff(t *testing.T) {
 }
 
 func TestAFloodOfDiskErrorsIsSummedUpInOneLine(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		require.NoError(t, os.Remove(string(r.logs)))
 		for id := range int64(60) {
 			r.run(id+1, "ok")
@@ -134,12 +134,12 @@ func TestAFloodOfDiskErrorsIsSummedUpInOneLine(t *testing.T) {
 func TestShutdownWithAnEndedContext(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		require.NoError(t, r.Start())
 		require.NoError(t, r.Shutdown(ended), "nothing was cut off")
 		require.Equal(t, "registry registryRemove", r.admin.seen())
 	})
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		r.hosts["admin"] = silent
 		r.run(1, "ok")
 		synctest.Wait()

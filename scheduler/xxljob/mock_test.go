@@ -27,10 +27,10 @@ import (
 // The mock admin shares no type or constant with the executor, and reads JSON keys in their exact case.
 
 const (
-	token      = "s3cret"
-	app        = "billing"
-	dispatched = 1798761600123
-	patience   = 2 * time.Minute // for the tests in real time
+	token         = "s3cret"
+	app           = "billing"
+	dispatched    = 1798761600123
+	realTimeLimit = 2 * time.Minute // for the tests in real time
 )
 
 type object = map[string]any
@@ -61,12 +61,12 @@ type mockAdmin struct {
 	dialect
 	t testing.TB
 
-	mu       sync.Mutex
-	down     bool
-	poison   int64 // a batch with this run is refused
-	calls    []string
-	registry map[string]bool
-	results  map[int64]outcome
+	mu        sync.Mutex
+	down      bool
+	refusedID int64 // a batch with this run is refused
+	calls     []string
+	registry  map[string]bool
+	results   map[int64]outcome
 }
 
 func newAdmin(t testing.TB, d dialect) *mockAdmin {
@@ -138,7 +138,7 @@ func (a *mockAdmin) store(body *json.Decoder) (refusal string) {
 		return "the request data is invalid"
 	}
 	for _, item := range items {
-		if number(item["logId"]) == a.poison {
+		if number(item["logId"]) == a.refusedID {
 			return "cannot store the message"
 		}
 	}
@@ -200,8 +200,8 @@ func (b *syncBuffer) String() string {
 	return b.text.String()
 }
 
-// A rig is a scheduler, an executor and a mock admin that drives it.
-type rig struct {
+// A fixture is a scheduler, an executor and a mock admin that drives it.
+type fixture struct {
 	*Executor
 	t       *testing.T
 	admin   *mockAdmin
@@ -217,14 +217,14 @@ type setup struct {
 	config    Config // the required fields are filled in
 }
 
-// virtually runs test in virtual time, with a rig whose executor has not been started.
-func virtually(t *testing.T, s setup, test func(t *testing.T, r *rig)) {
+// inVirtualTime runs test in virtual time, with a fixture whose executor has not been started.
+func inVirtualTime(t *testing.T, s setup, test func(t *testing.T, r *fixture)) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(t, newRig(t, s)) })
+	synctest.Test(t, func(t *testing.T) { test(t, newFixture(t, s)) })
 }
 
-func newRig(t *testing.T, s setup) *rig {
-	r := &rig{t: t, admin: newAdmin(t, cmp.Or(s.dialect, v34)), release: make(chan struct{})}
+func newFixture(t *testing.T, s setup) *fixture {
+	r := &fixture{t: t, admin: newAdmin(t, cmp.Or(s.dialect, v34)), release: make(chan struct{})}
 	r.hosts = inProcess{"admin": r.admin}
 	r.client = r.hosts.client()
 	cfg := s.config
@@ -243,12 +243,13 @@ func newRig(t *testing.T, s setup) *rig {
 	r.hosts["executor"] = r.Executor
 	t.Cleanup(func() {
 		close(r.release)
-		_ = r.Shutdown(t.Context()) // the context has ended, which interrupts what is left
+		// The test's context has ended, so Shutdown interrupts the remaining runs.
+		_ = r.Shutdown(t.Context())
 		assert.NoError(t, r.scheduler.Shutdown(context.Background()))
 	})
 
 	r.handle("ok", func(context.Context, Run) error { return nil })
-	r.handle("deaf", func(context.Context, Run) error { <-r.release; return nil })
+	r.handle("ignoresContext", func(context.Context, Run) error { <-r.release; return nil })
 	r.handle("sleep", func(ctx context.Context, run Run) error {
 		d, err := time.ParseDuration(run.Param)
 		select {
@@ -261,10 +262,10 @@ func newRig(t *testing.T, s setup) *rig {
 	return r
 }
 
-func (r *rig) handle(name string, fn handler) { require.NoError(r.t, r.Handle(name, fn)) }
+func (r *fixture) handle(name string, fn handler) { require.NoError(r.t, r.Handle(name, fn)) }
 
 // send posts a body as the admin would, and returns the reply's outcome and payload.
-func (r *rig) send(route, body string, edits ...func(*http.Request)) (outcome, object) {
+func (r *fixture) send(route, body string, edits ...func(*http.Request)) (outcome, object) {
 	r.t.Helper()
 	req, err := http.NewRequest(http.MethodPost, strings.TrimSuffix(r.cfg.Address, "/")+"/"+route, strings.NewReader(body))
 	require.NoError(r.t, err)
@@ -291,7 +292,7 @@ func (r *rig) send(route, body string, edits ...func(*http.Request)) (outcome, o
 	return outcome{int(number(reply["code"])), msg}, payload
 }
 
-func (r *rig) call(route string, message object) outcome {
+func (r *fixture) call(route string, message object) outcome {
 	r.t.Helper()
 	reply, _ := r.send(route, encode(r.t, message))
 	return reply
@@ -315,18 +316,18 @@ func runOf(logID int64, handler string, more ...any) object {
 	return req
 }
 
-func (r *rig) offer(logID int64, handler string, more ...any) outcome {
+func (r *fixture) offer(logID int64, handler string, more ...any) outcome {
 	r.t.Helper()
 	return r.call(r.admin.startRoute, runOf(logID, handler, more...))
 }
 
 // run offers a run that must be accepted.
-func (r *rig) run(logID int64, handler string, more ...any) {
+func (r *fixture) run(logID int64, handler string, more ...any) {
 	r.t.Helper()
 	require.Equal(r.t, success, r.offer(logID, handler, more...))
 }
 
-func (r *rig) page(logID int64, from int) logPage {
+func (r *fixture) page(logID int64, from int) logPage {
 	r.t.Helper()
 	reply, payload := r.send("log", encode(r.t, object{"logId": logID, r.admin.timeKey: int64(dispatched / 1000 * 1000), "fromLineNum": from}))
 	require.Equal(r.t, success, reply)
@@ -343,8 +344,8 @@ var success = outcome{code: 200}
 
 func failure(msg string) outcome { return outcome{500, msg} }
 
-// expect lets virtual time settle and checks all the results that the admin has.
-func (r *rig) expect(want map[int64]outcome) {
+// expect waits until all goroutines are blocked, and checks all the results that the admin has.
+func (r *fixture) expect(want map[int64]outcome) {
 	r.t.Helper()
 	synctest.Wait()
 	if len(want) == 0 {
@@ -355,7 +356,7 @@ func (r *rig) expect(want map[int64]outcome) {
 }
 
 // await waits in real time for one result.
-func (r *rig) await(logID int64) outcome {
+func (r *fixture) await(logID int64) outcome {
 	r.t.Helper()
 	eventually(r.t, func() bool { return r.admin.stored()[logID].code != 0 })
 	return r.admin.stored()[logID]
@@ -363,7 +364,7 @@ func (r *rig) await(logID int64) outcome {
 
 func eventually(t *testing.T, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "waited in vain")
+	for deadline := time.Now().Add(realTimeLimit); !done(); time.Sleep(5 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "the condition did not hold in time")
 	}
 }

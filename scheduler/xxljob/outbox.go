@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	maxOwed    = 10_000 // runs accepted whose results no admin has taken yet
-	maxBatch   = 100    // results in one callback
-	maxWriters = 16     // each holds a thread while it syncs, and a shutdown may end every run at once
-	firstRetry = time.Second
-	lastRetry  = 30 * time.Second
+	maxPending    = 10_000 // runs accepted whose results no admin has taken yet
+	maxBatch      = 100    // results in one callback
+	maxWriters    = 16     // results saved at once: each sync holds a thread, and a shutdown may end every run together
+	minRetryDelay = time.Second
+	maxRetryDelay = 30 * time.Second
 )
 
-// An outbox sees to it that each accepted run's result reaches an admin.
+// An outbox makes sure that each accepted run's result reaches an admin.
 //
 // From the moment a run is accepted the spool holds a result for it, at first one that says the
 // executor stopped. So recovering from a crash is no more than sending what the spool holds.
@@ -28,24 +28,25 @@ type outbox struct {
 	logger   *slog.Logger
 	logLimit *loglimit.Limiter
 	spool    spool
-	wake     chan struct{} // signals that fresh has grown
-	writers  chan struct{} // a semaphore
-	batch    int           // the next callback's most results; only deliver uses it
+	wake     chan struct{} // signals that unsent has grown
+	writers  chan struct{} // a semaphore with maxWriters slots
+	batch    int           // the most results that the next callback may hold; only deliver uses it
 
-	mu    sync.Mutex     // guards owed and fresh
-	owed  map[int64]bool // the ids in the spool
-	fresh []result       // not yet offered to an admin
+	mu      sync.Mutex     // guards pending and unsent
+	pending map[int64]bool // the ids in the spool
+	unsent  []result       // the results that have not been sent to any admin yet
 }
 
 // openOutbox takes over the results that an earlier process left in the spool.
 func openOutbox(cfg Config, logger *slog.Logger, logLimit *loglimit.Limiter, s spool) (*outbox, error) {
 	o := &outbox{
 		cfg: cfg, logger: logger, logLimit: logLimit, spool: s, batch: maxBatch,
-		wake: make(chan struct{}, 1), writers: make(chan struct{}, maxWriters), owed: map[int64]bool{},
+		wake: make(chan struct{}, 1), writers: make(chan struct{}, maxWriters), pending: map[int64]bool{},
 	}
 	ids, err := s.list()
 	for _, id := range ids {
-		o.owed[id] = true // even if unreadable, so that no new run overwrites it
+		// An unreadable file's id is reserved too, so that no new run overwrites the file.
+		o.pending[id] = true
 		if r, err := s.load(id); err != nil {
 			logger.Warn("xxljob: leaving a saved result alone", "file", s.path(id), "error", err)
 		} else {
@@ -55,8 +56,9 @@ func openOutbox(cfg Config, logger *slog.Logger, logLimit *loglimit.Limiter, s s
 	return o, err
 }
 
-// promise commits the outbox to a result for r's run. Either withdraw, or save and post, must follow.
-func (o *outbox) promise(r result) error {
+// add reserves the id of r's run and saves a provisional failure, which is reported if
+// the process crashes. The caller must later call either remove, or save and post.
+func (o *outbox) add(r result) error {
 	if err := o.reserve(r.LogID); err != nil {
 		return err
 	}
@@ -72,23 +74,23 @@ func (o *outbox) reserve(logID int64) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
-	case o.owed[logID]:
+	case o.pending[logID]:
 		return fmt.Errorf("run %d has already been accepted", logID)
-	case len(o.owed) >= maxOwed:
-		return fmt.Errorf("%d runs are unfinished or have results that no admin has taken", len(o.owed))
+	case len(o.pending) >= maxPending:
+		return fmt.Errorf("%d runs are unfinished or have results that no admin has taken", len(o.pending))
 	}
-	o.owed[logID] = true
+	o.pending[logID] = true
 	return nil
 }
 
 func (o *outbox) release(logID int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	delete(o.owed, logID)
+	delete(o.pending, logID)
 }
 
-// withdraw forgets a run that was refused after all, or whose result was taken.
-func (o *outbox) withdraw(logID int64) {
+// remove deletes the saved result of a run that was refused after add, or that an admin has taken.
+func (o *outbox) remove(logID int64) {
 	if err := o.spool.remove(logID); err != nil && o.logLimit.Allow("") {
 		o.logger.Warn("xxljob: cannot remove a saved result", "error", err)
 	}
@@ -105,46 +107,47 @@ func (o *outbox) save(r result) error {
 func (o *outbox) post(r result) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.fresh = append(o.fresh, r)
+	o.unsent = append(o.unsent, r)
 	select {
 	case o.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (o *outbox) takeFresh() (fresh []result) {
+func (o *outbox) takeUnsent() (unsent []result) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	fresh, o.fresh = o.fresh, nil
-	return fresh
+	unsent, o.unsent = o.unsent, nil
+	return unsent
 }
 
-// deliver sends results until last is closed, and then tries once more. Fresh results travel
-// apart from the backlog, so that one which the admin always refuses cannot hold them up.
-func (o *outbox) deliver(ctx context.Context, last <-chan struct{}) {
+// deliver sends results until drained is closed, and then tries once more. New results
+// are sent separately from the backlog of failed ones, so that a result which the admin
+// always refuses cannot hold them up.
+func (o *outbox) deliver(ctx context.Context, drained <-chan struct{}) {
 	var (
 		backlog []result
 		retry   <-chan time.Time // nil unless a retry is planned
-		delay   = firstRetry
+		delay   = minRetryDelay
 	)
 	for {
 		var err error
 		select {
 		case <-o.wake:
 			var left []result
-			left, err = o.send(ctx, o.takeFresh())
+			left, err = o.send(ctx, o.takeUnsent())
 			backlog = append(backlog, left...)
 		case <-retry:
 			backlog, err = o.send(ctx, backlog)
-			retry, delay = nil, min(2*delay, lastRetry)
-		case <-last:
-			if left, err := o.send(ctx, append(o.takeFresh(), backlog...)); err != nil {
+			retry, delay = nil, min(2*delay, maxRetryDelay)
+		case <-drained:
+			if left, err := o.send(ctx, append(o.takeUnsent(), backlog...)); err != nil {
 				o.logger.Warn("xxljob: results are kept for the next start", "results", len(left), "error", err)
 			}
 			return
 		}
 		if len(backlog) == 0 {
-			delay = firstRetry
+			delay = minRetryDelay
 		} else if retry == nil {
 			o.logger.Warn("xxljob: no admin took the results", "results", len(backlog), "retryIn", delay, "error", err)
 			retry = time.After(delay)
@@ -160,7 +163,7 @@ func (o *outbox) send(ctx context.Context, results []result) (left []result, err
 			n := min(len(alike), o.batch)
 			if failure := o.sendBatch(ctx, alike[:n], asList); failure != nil {
 				// The refused batch goes last and the next is smaller, so neither a result that is
-				// always refused nor a proxy's limit on bodies can hold up the others for good.
+				// always refused nor a proxy's limit on bodies can hold up the others forever.
 				left, err = slices.Concat(left, alike[n:], alike[:n]), failure
 				o.batch = (n + 1) / 2
 				break
@@ -192,7 +195,7 @@ func (o *outbox) sendBatch(ctx context.Context, batch []result, asList bool) (er
 		return err
 	}
 	for _, r := range batch {
-		o.withdraw(r.LogID)
+		o.remove(r.LogID)
 	}
 	return nil
 }

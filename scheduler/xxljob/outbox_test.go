@@ -20,7 +20,7 @@ import (
 )
 
 func TestResultsAreResentWithBackoff(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		r.admin.setDown(true)
 		r.run(1, "ok")
 		time.Sleep((1+2+4+8+16+30+30)*time.Second - 1)
@@ -35,8 +35,8 @@ func TestResultsAreResentWithBackoff(t *testing.T) {
 }
 
 func TestAResultThatIsAlwaysRefusedDoesNotHoldUpNewOnes(t *testing.T) {
-	virtually(t, setup{}, func(_ *testing.T, r *rig) {
-		r.admin.poison = 1
+	inVirtualTime(t, setup{}, func(_ *testing.T, r *fixture) {
+		r.admin.refusedID = 1
 		r.run(1, "ok")
 		r.expect(nil)
 		r.run(2, "ok")
@@ -47,14 +47,14 @@ func TestAResultThatIsAlwaysRefusedDoesNotHoldUpNewOnes(t *testing.T) {
 func TestResultsSurviveARestart(t *testing.T) {
 	for _, d := range dialects {
 		s := setup{dialect: d, config: Config{Dir: t.TempDir()}}
-		virtually(t, s, func(t *testing.T, r *rig) {
+		inVirtualTime(t, s, func(t *testing.T, r *fixture) {
 			r.admin.setDown(true)
 			r.run(1, "ok")
 			r.run(2, "sleep", "jobId", 2, param, "1h", timeout, 1)
 			require.NoError(t, r.Shutdown(t.Context()))
 			require.Contains(t, r.logged.String(), "kept for the next start")
 		})
-		virtually(t, s, func(t *testing.T, r *rig) {
+		inVirtualTime(t, s, func(t *testing.T, r *fixture) {
 			require.NoError(t, r.Start())
 			r.expect(map[int64]outcome{1: success, 2: timedOut})
 			require.Contains(t, r.page(1, 1).Content, "run succeeded")
@@ -66,9 +66,9 @@ func TestResultsSurviveARestart(t *testing.T) {
 func TestVersion1ResultsReachTheAdminThatCanReadThem(t *testing.T) {
 	second := outcome{502, "超时: 2 &gt; 1"}
 	for _, tt := range []struct {
-		admin dialect
-		told  string
-		want  map[int64]outcome
+		admin        dialect
+		adminVersion string
+		want         map[int64]outcome
 	}{
 		{v34, "", map[int64]outcome{41: success}},
 		{v35, "", map[int64]outcome{1<<53 + 1: second}},
@@ -77,7 +77,7 @@ func TestVersion1ResultsReachTheAdminThatCanReadThem(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		require.NoError(t, os.CopyFS(filepath.Join(dir, "results"), os.DirFS("testdata/v1")))
-		virtually(t, setup{dialect: tt.admin, config: Config{Dir: dir, AdminVersion: tt.told}}, func(t *testing.T, r *rig) {
+		inVirtualTime(t, setup{dialect: tt.admin, config: Config{Dir: dir, AdminVersion: tt.adminVersion}}, func(t *testing.T, r *fixture) {
 			require.NoError(t, r.Start())
 			r.expect(tt.want)
 		})
@@ -105,7 +105,7 @@ func backlogOf(t *testing.T, n int64) setup {
 }
 
 func TestALongBacklogGoesInBatches(t *testing.T) {
-	virtually(t, backlogOf(t, 2*maxBatch+1), func(t *testing.T, r *rig) {
+	inVirtualTime(t, backlogOf(t, 2*maxBatch+1), func(t *testing.T, r *fixture) {
 		require.NoError(t, r.Start())
 		synctest.Wait()
 		require.Len(t, r.admin.stored(), 2*maxBatch+1)
@@ -114,18 +114,18 @@ func TestALongBacklogGoesInBatches(t *testing.T) {
 }
 
 func TestAResultThatIsAlwaysRefusedDoesNotHoldUpItsBatch(t *testing.T) {
-	for poison := int64(1); poison <= 9; poison++ {
-		virtually(t, backlogOf(t, 9), func(t *testing.T, r *rig) {
-			r.admin.poison = poison
+	for refusedID := int64(1); refusedID <= 9; refusedID++ {
+		inVirtualTime(t, backlogOf(t, 9), func(t *testing.T, r *fixture) {
+			r.admin.refusedID = refusedID
 			require.NoError(t, r.Start())
 			time.Sleep(10 * time.Minute)
-			require.Len(t, r.admin.stored(), 8, "run %d is refused", poison)
+			require.Len(t, r.admin.stored(), 8, "run %d is refused", refusedID)
 		})
 	}
 }
 
 func TestABacklogPassesAProxyThatLimitsBodies(t *testing.T) {
-	virtually(t, backlogOf(t, 30), func(t *testing.T, r *rig) {
+	inVirtualTime(t, backlogOf(t, 30), func(t *testing.T, r *fixture) {
 		r.hosts["admin"] = http.MaxBytesHandler(r.admin, 1000)
 		require.NoError(t, r.Start())
 		time.Sleep(10 * time.Minute)
@@ -135,7 +135,7 @@ func TestABacklogPassesAProxyThatLimitsBodies(t *testing.T) {
 
 func TestNewerAndDamagedFilesAreNeverDestroyed(t *testing.T) {
 	files := map[int64]string{1: `{"version":2,"logId":1,"logDateTime":1,"route":"run","code":200}`, 2: `{"vers`}
-	virtually(t, setup{config: Config{Dir: spoolWith(t, files)}}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{config: Config{Dir: spoolWith(t, files)}}, func(t *testing.T, r *fixture) {
 		require.NoError(t, r.Start())
 		require.Contains(t, r.logged.String(), "version 2 is newer")
 		require.Equal(t, 500, r.offer(1, "ok").code)
@@ -150,21 +150,21 @@ func TestNewerAndDamagedFilesAreNeverDestroyed(t *testing.T) {
 }
 
 func TestALostDirRefusesNewRunsAndStillReportsTheOld(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		r.run(1, "sleep", param, "1s")
 		synctest.Wait()
 		require.NoError(t, os.RemoveAll(r.cfg.Dir))
 		require.Contains(t, r.offer(2, "ok").msg, "cannot record the run")
 		time.Sleep(time.Second)
 		r.expect(map[int64]outcome{1: success})
-		require.Empty(t, r.outbox.owed)
+		require.Empty(t, r.outbox.pending)
 	})
 }
 
-const doomedDirVariable = "XXLJOB_TEST_DOOMED_DIR"
+const childDirVariable = "XXLJOB_TEST_CHILD_DIR"
 
-// runDoomedExecutor is a child process that accepts two runs, says so, and waits to be killed.
-func runDoomedExecutor(dir string) {
+// runChildExecutor is a child process that accepts two runs, says so, and waits to be killed.
+func runChildExecutor(dir string) {
 	e, err := New(scheduler.New(scheduler.Config{}), Config{
 		Admins: []string{"http://admin"}, AppName: app, Address: "http://executor", Token: token, Dir: dir,
 		Client: inProcess{}.client(),
@@ -183,7 +183,7 @@ func runDoomedExecutor(dir string) {
 func TestRunsCutOffByACrashAreReportedAsFailed(t *testing.T) {
 	dir := t.TempDir()
 	child := exec.CommandContext(t.Context(), os.Args[0])
-	child.Env = append(os.Environ(), doomedDirVariable+"="+dir)
+	child.Env = append(os.Environ(), childDirVariable+"="+dir)
 	_, err := child.StdinPipe()
 	require.NoError(t, err)
 	out, err := child.StdoutPipe()
@@ -195,7 +195,7 @@ func TestRunsCutOffByACrashAreReportedAsFailed(t *testing.T) {
 	require.NoError(t, child.Process.Kill())
 	require.Error(t, child.Wait())
 
-	virtually(t, setup{config: Config{Dir: dir}}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{config: Config{Dir: dir}}, func(t *testing.T, r *fixture) {
 		require.NoError(t, r.Start())
 		cut := failure("the executor stopped before the run ended")
 		r.expect(map[int64]outcome{1: cut, 2: cut})

@@ -17,23 +17,23 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if dir := os.Getenv(doomedDirVariable); dir != "" {
-		runDoomedExecutor(dir)
+	if dir := os.Getenv(childDirVariable); dir != "" {
+		runChildExecutor(dir)
 	}
 	goleak.VerifyTestMain(m)
 }
 
 func TestEveryAdminVersionOverLoopback(t *testing.T) {
 	for _, d := range dialects {
-		for _, told := range []string{"", d.version} {
-			t.Run(fmt.Sprintf("%s AdminVersion=%s", d.version, told), func(t *testing.T) {
+		for _, adminVersion := range []string{"", d.version} {
+			t.Run(fmt.Sprintf("%s AdminVersion=%s", d.version, adminVersion), func(t *testing.T) {
 				mux := http.NewServeMux()
 				server := httptest.NewServer(mux)
 				t.Cleanup(server.Close)
 				address := server.URL + "/mounted/here/"
-				r := newRig(t, setup{dialect: d, config: Config{
-					Admins: []string{server.URL + d.prefix + "/"}, Address: address, AdminVersion: told,
-					Client: &http.Client{Transport: server.Client().Transport, Timeout: patience},
+				r := newFixture(t, setup{dialect: d, config: Config{
+					Admins: []string{server.URL + d.prefix + "/"}, Address: address, AdminVersion: adminVersion,
+					Client: &http.Client{Transport: server.Client().Transport, Timeout: realTimeLimit},
 				}})
 				r.client = server.Client()
 				mux.Handle("/", r.admin)
@@ -55,7 +55,7 @@ func TestEveryAdminVersionOverLoopback(t *testing.T) {
 				r.run(big, "echo", "jobId", 7, "executorParams", "<i>结算</i>", "broadcastIndex", 2, "broadcastTotal", 3, "unknown", object{})
 				require.Equal(t, failure("job 7, run 9007199254740993, shard 2 of 3: &lt;i&gt;结算&lt;/i&gt;"), r.await(big))
 				shown := "msg=<i>结算</i>\n"
-				if d.escapesLogs && told == "" {
+				if d.escapesLogs && adminVersion == "" {
 					shown = "msg=&lt;i&gt;结算&lt;/i&gt;\n"
 				}
 				require.Contains(t, r.page(big, 1).Content, shown)
@@ -77,7 +77,7 @@ func TestEveryAdminVersionOverLoopback(t *testing.T) {
 }
 
 func TestEveryRouteChecksTheToken(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		r.run(1, "sleep", "executorParams", "1h")
 		for _, route := range []string{"beat", "idleBeat", "run", "trigger", "kill", "log", "other"} {
 			for _, wrong := range []string{"", "s3cre", "s3cret2", "S3CRET", "default_token"} {
@@ -94,7 +94,7 @@ func TestEveryRouteChecksTheToken(t *testing.T) {
 
 func TestAnAllowedWeakToken(t *testing.T) {
 	for weak, want := range map[string]int{"": 200, "default_token": 500} {
-		virtually(t, setup{config: Config{Token: weak, AllowWeakToken: true}}, func(t *testing.T, r *rig) {
+		inVirtualTime(t, setup{config: Config{Token: weak, AllowWeakToken: true}}, func(t *testing.T, r *fixture) {
 			require.Equal(t, want, r.call("beat", nil).code, "called with another token")
 			r.hosts["admin"] = http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
 				r.logger.Info(fmt.Sprint("header ", req.Header.Values(tokenHeader), len(req.Header.Values(tokenHeader))))
@@ -106,7 +106,7 @@ func TestAnAllowedWeakToken(t *testing.T) {
 }
 
 func TestMalformedRequestsGetAFailureEnvelope(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		for _, route := range []string{"idleBeat", "run", "trigger", "kill", "log"} {
 			for _, body := range []string{
 				"", "null", "{}", "[]", `""`, "{", "\xff", `{"jobId":1,"logId":1}x`, strings.Repeat("[", 1e5),
@@ -148,7 +148,7 @@ func requireEmptyDir(t *testing.T, dir string) {
 }
 
 func TestAbsentFieldsMeanOneShardAndNoTimeout(t *testing.T) {
-	virtually(t, setup{}, func(_ *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(_ *testing.T, r *fixture) {
 		r.handle(" shard\t", func(ctx context.Context, run Run) error {
 			_, limited := ctx.Deadline()
 			return fmt.Errorf("%d/%d %v", run.Shard, run.Shards, limited)
@@ -159,7 +159,7 @@ func TestAbsentFieldsMeanOneShardAndNoTimeout(t *testing.T) {
 }
 
 func TestALongMessageIsCutBetweenEscapes(t *testing.T) {
-	virtually(t, setup{}, func(_ *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(_ *testing.T, r *fixture) {
 		r.handle("long", func(context.Context, Run) error { return errors.New(strings.Repeat("<错", 1e4)) })
 		r.run(1, "long")
 		r.expect(map[int64]outcome{1: failure(strings.Repeat("&lt;错", 2142) + "...")})
@@ -167,7 +167,7 @@ func TestALongMessageIsCutBetweenEscapes(t *testing.T) {
 }
 
 func TestHeartbeatGoesOnWhateverTheSchedulerAndAdminDo(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		require.NoError(t, r.scheduler.Shutdown(t.Context()))
 		r.admin.setDown(true)
 		require.NoError(t, r.Start())
@@ -190,7 +190,7 @@ var silent = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r
 
 func TestAdminsAreTriedInOrder(t *testing.T) {
 	admins := []string{"http://u:hunter2@gone, http://silent,http://u:hunter2@refusing", "http://page", "http://moved", " http://admin/ ", "http://spare"}
-	virtually(t, setup{config: Config{Admins: admins}}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{config: Config{Admins: admins}}, func(t *testing.T, r *fixture) {
 		spare := newAdmin(t, v34)
 		r.hosts["spare"], r.hosts["silent"] = spare, silent
 		r.hosts["refusing"] = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"code":500,"msg":"no"}`) })

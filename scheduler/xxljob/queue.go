@@ -11,7 +11,7 @@ const maxQueue = 1000
 
 var errBusy = errors.New("the job is running or queued here")
 
-// accept either refuses a run, or takes it on and owes its result.
+// accept queues a run or returns why it is refused. Every queued run gets exactly one result.
 func (e *Executor) accept(route string, req runRequest) error {
 	r, err := e.newRun(route, req)
 	if err != nil {
@@ -21,12 +21,14 @@ func (e *Executor) accept(route string, req runRequest) error {
 		return err
 	}
 	defer e.unfinished.Done()
-	// The disk is written outside the lock, so the queue can only be judged afterwards.
-	if err := e.outbox.promise(r.result); err != nil {
+	// The result file is written outside the lock, and the queue may change meanwhile. So
+	// the block strategy is applied afterwards, and the file is removed if it refuses the
+	// run.
+	if err := e.outbox.add(r.result); err != nil {
 		return err
 	}
 	if err := e.enqueue(r, req.BlockStrategy); err != nil {
-		e.outbox.withdraw(req.LogID)
+		e.outbox.remove(req.LogID)
 		return err
 	}
 	return nil
@@ -39,12 +41,12 @@ func (e *Executor) begin() error {
 	if e.isClosing() {
 		return errShutdown
 	}
-	e.launch.Do(e.startChores)
+	e.backgroundOnce.Do(e.startBackground)
 	e.unfinished.Add(1)
 	return nil
 }
 
-// enqueue applies the block strategy. One that it does not know means SERIAL_EXECUTION.
+// enqueue applies the block strategy. An unknown strategy means SERIAL_EXECUTION.
 func (e *Executor) enqueue(r *run, strategy string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -68,7 +70,7 @@ func (e *Executor) enqueue(r *run, strategy string) error {
 	}
 	e.queues[r.jobID] = append(queue, r)
 	e.live[r.result.LogID] = true
-	e.unfinished.Go(func() { e.conduct(r, ahead) })
+	e.unfinished.Go(func() { e.supervise(r, ahead) })
 	return nil
 }
 
@@ -83,7 +85,8 @@ func (e *Executor) dequeue(r *run) {
 	}
 }
 
-// clearQueue fails all of a job's runs, last first so that none gets its turn. The caller holds mu.
+// clearQueue fails all of a job's runs. It starts with the last, so that no run starts
+// when the one before it ends. The caller holds mu.
 func (e *Executor) clearQueue(jobID int32, why string) {
 	for _, r := range slices.Backward(e.queues[jobID]) {
 		r.stop(codeFailure, why)
@@ -92,12 +95,12 @@ func (e *Executor) clearQueue(jobID int32, why string) {
 }
 
 // stopRuns fails the chosen runs of every job, and reports whether there were any.
-func (e *Executor) stopRuns(why string, chosen func(place int, r *run) bool) (found bool) {
+func (e *Executor) stopRuns(why string, chosen func(position int, r *run) bool) (found bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, queue := range e.queues {
-		for place, r := range slices.Backward(queue) {
-			if chosen(place, r) {
+		for position, r := range slices.Backward(queue) {
+			if chosen(position, r) {
 				r.stop(codeFailure, why)
 				found = true
 			}

@@ -13,12 +13,12 @@ import (
 	"path"
 )
 
-// maxBody is the Java executor's limit too.
+// maxBody limits the size of a request. The Java executor has the same limit.
 const maxBody = 5 << 20
 
 // ServeHTTP answers the admin. Only the last element of the path names the route, so the executor
 // works under any prefix, stripped or not. As the protocol demands, the HTTP status is always 200
-// and a failure is told in the body.
+// and a failure is reported in the body.
 func (e *Executor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	reply := envelope{status: status{Code: codeSuccess}}
 	if page, err := e.serve(w, r); err != nil {
@@ -27,7 +27,8 @@ func (e *Executor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply.Content, reply.Data = page, page
 	}
 	w.Header().Set("Content-Type", contentType)
-	_ = json.NewEncoder(w).Encode(reply) // fails only if the admin has hung up
+	// Encode fails only if the admin has disconnected.
+	_ = json.NewEncoder(w).Encode(reply)
 }
 
 func (e *Executor) serve(w http.ResponseWriter, r *http.Request) (*logPage, error) {
@@ -110,7 +111,8 @@ func (e *Executor) log(body []byte) (*logPage, error) {
 	if req.LogID == nil {
 		return nil, errors.New("malformed request: no logId")
 	}
-	// Asked first, so that a log said to have ended is read whole.
+	// The run's state is read before its log. In the other order, the run could write its
+	// last lines in between, and the page would be marked as the end without them.
 	ended := !e.isLive(*req.LogID)
 	page, err := e.logs.read(*req.LogID, int(req.From), ended)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -36,7 +36,7 @@ type run struct {
 	log     *runLog
 	result  result // its Code and Msg are not filled in
 
-	stopped  context.Context // its cause is a *verdict
+	stopped  context.Context // its cause is an *exitStatus
 	cancel   context.CancelCauseFunc
 	called   atomic.Bool   // the handler has been entered
 	reported chan struct{} // closed once the result is posted
@@ -48,13 +48,13 @@ type codeID struct {
 	updated int64  // when a script was last edited
 }
 
-// A verdict is how a run ended.
-type verdict struct {
+// An exitStatus is how a run ended.
+type exitStatus struct {
 	code int
 	msg  string
 }
 
-func (v *verdict) Error() string { return v.msg }
+func (s *exitStatus) Error() string { return s.msg }
 
 func (e *Executor) newRun(route string, req runRequest) (r *run, err error) {
 	req.Shards = cmp.Or(req.Shards, 1)
@@ -96,12 +96,13 @@ func (e *Executor) handler(name string) (handler, error) {
 	return nil, fmt.Errorf("job handler %q not found", name)
 }
 
-// stop ends the run with this verdict, unless it has one already.
-func (r *run) stop(code int, msg string) { r.cancel(&verdict{code, msg}) }
+// stop ends the run with this exit status, unless it has one already.
+func (r *run) stop(code int, msg string) { r.cancel(&exitStatus{code, msg}) }
 
-// conduct takes a run from its queue to its result. It is the only source of results, and it
-// runs outside the scheduler, so nothing that a handler or middleware does can keep it from ending.
-func (e *Executor) conduct(r *run, ahead <-chan struct{}) {
+// supervise waits for the run ahead of r, executes r and posts its result. It is the
+// only source of results. It has its own goroutine outside the scheduler, so nothing
+// that a handler or middleware does can keep it from ending.
+func (e *Executor) supervise(r *run, ahead <-chan struct{}) {
 	if err := r.log.create(); err != nil && e.logLimit.Allow(r.code.name) {
 		e.logger.Warn("xxljob: cannot create a run's log", "error", err)
 	}
@@ -115,16 +116,18 @@ func (e *Executor) conduct(r *run, ahead <-chan struct{}) {
 	if r.stopped.Err() == nil {
 		r.stop(r.execute(e.scheduler))
 	}
-	v, _ := errors.AsType[*verdict](context.Cause(r.stopped))
+	exit, _ := errors.AsType[*exitStatus](context.Cause(r.stopped))
 	res := r.result
-	res.Code, res.Msg = v.code, clip(v.msg)
+	res.Code, res.Msg = exit.code, clip(exit.msg)
 
-	r.log.conclude(res)
+	r.log.writeResult(res)
 	// A result that cannot be saved can still be delivered from memory.
 	if err := e.outbox.save(res); err != nil && e.logLimit.Allow(r.code.name) {
 		e.logger.Error("xxljob: cannot save a result", "logId", res.LogID, "error", err)
 	}
-	e.dequeue(r) // before the admin can hear of the result and send the job again
+	// The run leaves its queue before the admin gets the result. Otherwise the admin could
+	// send the job again and find it still busy.
+	e.dequeue(r)
 	e.outbox.post(res)
 	close(r.reported)
 }
@@ -137,34 +140,38 @@ func (r *run) execute(s *scheduler.Scheduler) (code int, msg string) {
 		task.Cancel()
 		task.Interrupt()
 	}
-	// The error is the handler's, and a nil pointer's methods may panic. fmt survives that.
+	// The error comes from the handler and may be a nil pointer, whose methods may panic.
+	// So no method of it is called here, except through fmt, which recovers.
 	if p, ok := err.(*scheduler.PanicError); ok && p != nil { //nolint:errorlint // errors.As would call Unwrap
 		_, _ = r.log.Write(p.Stack)
 	}
 	switch {
 	case err != nil:
 		return codeFailure, fmt.Sprint(err)
-	case !r.called.Load(): // a success would start the job's children
+	// The run is reported as failed, because a success would make the admin start the
+	// job's child jobs.
+	case !r.called.Load():
 		return codeFailure, "a middleware returned without calling the handler"
 	}
 	return codeSuccess, ""
 }
 
 func (r *run) job(ctx context.Context) error {
-	// The verdict falls when ctx ends, whether the handler returns because of it or ignores it.
-	judge := func() {
+	// The run gets its exit status as soon as ctx ends, whether the handler returns
+	// because of that or ignores it.
+	stopIfContextEnded := func() {
 		if err := ctx.Err(); errors.Is(err, context.DeadlineExceeded) {
 			r.stop(codeTimeout, "timed out")
 		} else if err != nil {
 			r.stop(codeFailure, "interrupted by the scheduler")
 		}
 	}
-	judge()
+	stopIfContextEnded()
 	if r.stopped.Err() != nil {
 		return context.Cause(r.stopped)
 	}
-	defer judge()
-	defer context.AfterFunc(ctx, judge)()
+	defer stopIfContextEnded()
+	defer context.AfterFunc(ctx, stopIfContextEnded)()
 
 	r.called.Store(true)
 	r.arg.Log.Info("run started", "handler", r.code.name, "shard", r.arg.Shard, "shards", r.arg.Shards)

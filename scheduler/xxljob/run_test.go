@@ -24,11 +24,11 @@ const (
 
 var timedOut = outcome{502, "timed out"}
 
-func TestSerialRunsTakeTurnsInOrder(t *testing.T) {
-	virtually(t, setup{}, func(_ *testing.T, r *rig) {
+func TestSerialRunsStartInOrder(t *testing.T) {
+	inVirtualTime(t, setup{}, func(_ *testing.T, r *fixture) {
 		r.run(1, "sleep", param, "3s")
 		r.run(2, "sleep", param, "2s", strategy, "UNHEARD_OF")
-		r.run(3, "sleep", param, "1s", timeout, 2) // which counts from the start
+		r.run(3, "sleep", param, "1s", timeout, 2) // The timeout counts from the run's start, not from its acceptance.
 		r.run(4, "sleep", param, "1s", "jobId", 2)
 		want := map[int64]outcome{}
 		for _, step := range [][2]int64{{4, 1}, {1, 2}, {2, 2}, {3, 1}} {
@@ -42,7 +42,7 @@ func TestSerialRunsTakeTurnsInOrder(t *testing.T) {
 }
 
 func TestDiscardLater(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		r.run(1, "sleep", param, "1s", strategy, "DISCARD_LATER")
 		require.Equal(t, failure("discarded (DISCARD_LATER): the job is running or queued here"), r.offer(2, "sleep", strategy, "DISCARD_LATER"))
 		time.Sleep(time.Second)
@@ -54,12 +54,12 @@ func TestDiscardLater(t *testing.T) {
 }
 
 func TestWhatKillsAJobsRuns(t *testing.T) {
-	for why, act := range map[string]func(*rig){
-		"killed by the admin":                                         func(r *rig) { r.call("kill", object{"jobId": 1}); r.run(3, "job") },
-		"killed by a later run (COVER_EARLY)":                         func(r *rig) { r.run(3, "job", strategy, "COVER_EARLY") },
-		"killed, because the job&#39;s handler or script has changed": func(r *rig) { r.run(3, "ok", strategy, "DISCARD_LATER") },
+	for why, act := range map[string]func(*fixture){
+		"killed by the admin":                                         func(r *fixture) { r.call("kill", object{"jobId": 1}); r.run(3, "job") },
+		"killed by a later run (COVER_EARLY)":                         func(r *fixture) { r.run(3, "job", strategy, "COVER_EARLY") },
+		"killed, because the job&#39;s handler or script has changed": func(r *fixture) { r.run(3, "ok", strategy, "DISCARD_LATER") },
 	} {
-		virtually(t, setup{}, func(t *testing.T, r *rig) {
+		inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 			stuck := make(chan context.Context, 2)
 			r.handle("job", func(ctx context.Context, run Run) error {
 				if run.LogID < 3 {
@@ -69,8 +69,8 @@ func TestWhatKillsAJobsRuns(t *testing.T) {
 				return nil
 			})
 			r.run(1, "job")
-			r.run(2, "job", "glueUpdatetime", 5) // which only scripts heed
-			r.run(9, "deaf", "jobId", 2)
+			r.run(2, "job", "glueUpdatetime", 5) // A changed glueUpdatetime matters only for scripts.
+			r.run(9, "ignoresContext", "jobId", 2)
 			require.Equal(t, 500, r.offer(8, "unknown", strategy, "COVER_EARLY").code)
 			r.expect(nil)
 
@@ -83,8 +83,8 @@ func TestWhatKillsAJobsRuns(t *testing.T) {
 }
 
 func TestTimeoutIsReportedOnTimeAndTheQueueMovesOn(t *testing.T) {
-	for _, name := range []string{"sleep", "deaf", "swallows"} {
-		virtually(t, setup{}, func(_ *testing.T, r *rig) {
+	for _, name := range []string{"sleep", "ignoresContext", "swallows"} {
+		inVirtualTime(t, setup{}, func(_ *testing.T, r *fixture) {
 			r.handle("swallows", func(ctx context.Context, _ Run) error { <-ctx.Done(); return nil })
 			r.run(1, name, param, "1h", timeout, 5)
 			r.run(2, name, param, "1h", timeout, 1)
@@ -101,12 +101,12 @@ func TestTimeoutIsReportedOnTimeAndTheQueueMovesOn(t *testing.T) {
 func TestEveryWayAHandlerFailsGivesOneResult(t *testing.T) {
 	for want, fail := range map[string]func() error{
 		"no funds":          func() error { return errors.New("no funds") },
-		"deadline exceeded": func() error { return context.DeadlineExceeded }, // its own, not the run's
+		"deadline exceeded": func() error { return context.DeadlineExceeded }, // The handler's own deadline is no timeout of the run.
 		"boom":              func() error { panic("boom") },
 		"Goexit":            func() error { runtime.Goexit(); return nil },
 		"nil":               func() error { return (*fs.PathError)(nil) },
 	} {
-		virtually(t, setup{scheduler: scheduler.Config{Workers: 1}}, func(t *testing.T, r *rig) {
+		inVirtualTime(t, setup{scheduler: scheduler.Config{Workers: 1}}, func(t *testing.T, r *fixture) {
 			r.handle("bad", func(context.Context, Run) error { return fail() })
 			r.run(1, "bad")
 			r.run(2, "bad")
@@ -139,7 +139,7 @@ func TestWhateverAMiddlewareDoesGivesOneResult(t *testing.T) {
 		{502, "timed out", func(ctx context.Context, job next) error { <-ctx.Done(); return job(ctx) }},
 	} {
 		wrap := func(job next) next { return func(ctx context.Context) error { return tt.middleware(ctx, job) } }
-		virtually(t, setup{scheduler: scheduler.Config{Middleware: []func(next) next{wrap}}}, func(t *testing.T, r *rig) {
+		inVirtualTime(t, setup{scheduler: scheduler.Config{Middleware: []func(next) next{wrap}}}, func(t *testing.T, r *fixture) {
 			r.run(1, "ok", timeout, 1)
 			time.Sleep(time.Minute)
 			require.Equal(t, tt.code, r.admin.stored()[1].code, tt.msg)
@@ -149,7 +149,7 @@ func TestWhateverAMiddlewareDoesGivesOneResult(t *testing.T) {
 }
 
 func TestRunsAreTheSchedulersTasks(t *testing.T) {
-	virtually(t, setup{scheduler: scheduler.Config{Workers: 1}}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{scheduler: scheduler.Config{Workers: 1}}, func(t *testing.T, r *fixture) {
 		events := make(chan string, 4)
 		r.scheduler.Subscribe(func(e scheduler.Event) {
 			events <- fmt.Sprint(e.Task.Info().Group, " ", e.Kind == scheduler.EventSuccess)
@@ -167,13 +167,13 @@ func TestRunsAreTheSchedulersTasks(t *testing.T) {
 }
 
 func TestAPausedSchedulerHoldsRuns(t *testing.T) {
-	for want, act := range map[outcome]func(*rig){
-		success:                         func(r *rig) { r.scheduler.Resume() },
-		failure("killed by the admin"):  func(r *rig) { r.call("kill", object{"jobId": 1}) },
-		failure("scheduler: shut down"): func(r *rig) { require.NoError(r.t, r.scheduler.Shutdown(r.t.Context())) },
-		failure("the executor shut down before the run started"): func(r *rig) { require.NoError(r.t, r.Shutdown(r.t.Context())) },
+	for want, act := range map[outcome]func(*fixture){
+		success:                         func(r *fixture) { r.scheduler.Resume() },
+		failure("killed by the admin"):  func(r *fixture) { r.call("kill", object{"jobId": 1}) },
+		failure("scheduler: shut down"): func(r *fixture) { require.NoError(r.t, r.scheduler.Shutdown(r.t.Context())) },
+		failure("the executor shut down before the run started"): func(r *fixture) { require.NoError(r.t, r.Shutdown(r.t.Context())) },
 	} {
-		virtually(t, setup{}, func(t *testing.T, r *rig) {
+		inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 			r.scheduler.Pause()
 			r.run(1, "ok", timeout, 1)
 			r.run(2, "ok")
@@ -187,7 +187,7 @@ func TestAPausedSchedulerHoldsRuns(t *testing.T) {
 }
 
 func TestAFullSchedulerFailsTheRun(t *testing.T) {
-	virtually(t, setup{scheduler: scheduler.Config{MaxTasks: 1}}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{scheduler: scheduler.Config{MaxTasks: 1}}, func(t *testing.T, r *fixture) {
 		r.run(1, "sleep", param, "1s")
 		r.run(2, "sleep", param, "0s")
 		synctest.Wait()
@@ -200,10 +200,10 @@ func TestAFullSchedulerFailsTheRun(t *testing.T) {
 }
 
 func TestTheSchedulerShutsDownFirst(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
 		r.run(1, "sleep", param, "1s")
 		r.run(2, "sleep", param, "1s")
-		r.run(3, "deaf", "jobId", 2)
+		r.run(3, "ignoresContext", "jobId", 2)
 		synctest.Wait()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -215,29 +215,30 @@ func TestTheSchedulerShutsDownFirst(t *testing.T) {
 }
 
 func TestQueuesAreBounded(t *testing.T) {
-	virtually(t, setup{}, func(t *testing.T, r *rig) {
-		r.run(1, "deaf")
-		require.Equal(t, failure("run 1 has already been accepted"), r.offer(1, "deaf"))
+	inVirtualTime(t, setup{}, func(t *testing.T, r *fixture) {
+		r.run(1, "ignoresContext")
+		require.Equal(t, failure("run 1 has already been accepted"), r.offer(1, "ignoresContext"))
 
-		// Padded, since a thousand real runs would take a thousand syncs.
+		// The queue is filled with copies, because a thousand real runs would each sync a
+		// file.
 		r.mu.Lock()
 		for len(r.queues[1]) < maxQueue-1 {
 			r.queues[1] = append(r.queues[1], r.queues[1][0])
 		}
 		r.mu.Unlock()
-		r.run(2, "deaf")
-		require.Equal(t, failure("the job&#39;s queue is full: 1000 runs"), r.offer(3, "deaf"))
+		r.run(2, "ignoresContext")
+		require.Equal(t, failure("the job&#39;s queue is full: 1000 runs"), r.offer(3, "ignoresContext"))
 
-		for id := range int64(maxOwed - 3) {
+		for id := range int64(maxPending - 3) {
 			require.NoError(t, r.outbox.reserve(100+id))
 		}
-		r.run(4, "deaf", "jobId", 2)
+		r.run(4, "ignoresContext", "jobId", 2)
 		require.Contains(t, r.offer(5, "ok", "jobId", 3).msg, "10000 runs are unfinished")
 	})
 }
 
 func TestConcurrentCallsLeaveOneResultForEachAcceptedRun(t *testing.T) {
-	virtually(t, setup{scheduler: scheduler.Config{Workers: 2}}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{scheduler: scheduler.Config{Workers: 2}}, func(t *testing.T, r *fixture) {
 		const callers, calls = 6, 25
 		accepted := make(chan int64, callers*calls)
 		var all sync.WaitGroup

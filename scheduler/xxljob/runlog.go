@@ -28,7 +28,7 @@ type runLog struct {
 	midLine bool       // the file does not end in a newline
 }
 
-// create empties any earlier log of that id, which an admin with a new database hands out again.
+// create makes an empty log. It overwrites any earlier one, because an admin with a new database reuses ids.
 func (l *runLog) create() error { return os.WriteFile(l.path, nil, 0o600) }
 
 // Write never fails: a log that is full or lost must not break a script's pipe.
@@ -47,8 +47,8 @@ func (l *runLog) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// conclude records the result, even in a full log.
-func (l *runLog) conclude(r result) {
+// writeResult appends a line with the run's result, even to a full log.
+func (l *runLog) writeResult(r result) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if r.Code == codeSuccess {
@@ -115,7 +115,9 @@ func (d logDir) prune(ctx context.Context, cutoff time.Time, live func(logID int
 	defer dir.Close()
 	var failure error
 	for ctx.Err() == nil {
-		files, err := dir.Readdir(1024) // a job that runs every second leaves millions
+		// The directory is read in batches, because a job that runs every second leaves
+		// millions of files.
+		files, err := dir.Readdir(1024)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {

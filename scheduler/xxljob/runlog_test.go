@@ -25,7 +25,7 @@ func messages(p logPage) logPage {
 }
 
 func TestThePageCanFollowALog(t *testing.T) {
-	virtually(t, setup{dialect: v23}, func(t *testing.T, r *rig) {
+	inVirtualTime(t, setup{dialect: v23}, func(t *testing.T, r *fixture) {
 		r.handle("talk", func(_ context.Context, run Run) error {
 			run.Log.Info("one\n<two>", "n", 1)
 			time.Sleep(time.Second)
@@ -70,7 +70,7 @@ func TestALogIsCappedButKeepsItsResult(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, chunk, n)
 	}
-	log.conclude(result{Code: codeSuccess})
+	log.writeResult(result{Code: codeSuccess})
 
 	all, err := dir.read(1, 1, true)
 	require.NoError(t, err)
@@ -79,8 +79,8 @@ func TestALogIsCappedButKeepsItsResult(t *testing.T) {
 }
 
 func TestOldLogsArePruned(t *testing.T) {
-	virtually(t, setup{config: Config{LogRetention: 3 * time.Hour}}, func(t *testing.T, r *rig) {
-		r.run(9, "deaf")
+	inVirtualTime(t, setup{config: Config{LogRetention: 3 * time.Hour}}, func(t *testing.T, r *fixture) {
+		r.run(9, "ignoresContext")
 		synctest.Wait()
 		for name, age := range map[string]time.Duration{"1.log": 4, "1.55.sh": 4, "2.log": 1, "3.log": 0, "9.log": 4, "notes.log": 4} {
 			path := filepath.Join(string(r.logs), name)

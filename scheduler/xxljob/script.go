@@ -48,7 +48,8 @@ func (e *Executor) script(glueType, source string, out io.Writer) (handler, erro
 			return err
 		}
 		defer os.Remove(file.Name())
-		_, err = file.WriteString(strings.ReplaceAll(source, "\r\n", "\n")) // bash takes a CR for part of a word
+		// Line ends are converted, because bash reads a CR as part of a word.
+		_, err = file.WriteString(strings.ReplaceAll(source, "\r\n", "\n"))
 		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func scriptRig(t *testing.T) *rig {
-	r := newRig(t, setup{dialect: v23, config: Config{AllowScripts: true}})
-	r.cfg.Client.Timeout = patience
+func scriptFixture(t *testing.T) *fixture {
+	r := newFixture(t, setup{dialect: v23, config: Config{AllowScripts: true}})
+	r.cfg.Client.Timeout = realTimeLimit
 	return r
 }
 
@@ -32,7 +32,7 @@ func TestScriptsGetTheirArgumentsAsText(t *testing.T) {
 				t.Skip(err)
 			}
 			t.Parallel()
-			r := scriptRig(t)
+			r := scriptFixture(t)
 			const text = `--help <a> "b"; $(exit 9) 结算`
 			r.run(1, "", "glueType", glueType, "glueSource", source, param, text, "broadcastIndex", 1, "broadcastTotal", 2)
 			require.Equal(t, failure("exit status 3"), r.await(1))
@@ -47,7 +47,7 @@ func TestScriptsGetTheirArgumentsAsText(t *testing.T) {
 
 func TestAnEditEndsTheScriptAndItsChildren(t *testing.T) {
 	t.Parallel()
-	r := scriptRig(t)
+	r := scriptFixture(t)
 	logged := func(text string) func() bool {
 		return func() bool { return strings.Contains(r.page(1, 1).Content, text) }
 	}
@@ -63,7 +63,7 @@ func TestAnEditEndsTheScriptAndItsChildren(t *testing.T) {
 
 func TestAMissingInterpreterFailsTheRun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	r := scriptRig(t)
+	r := scriptFixture(t)
 	r.run(1, "", "glueType", "GLUE_PHP")
 	require.Contains(t, r.await(1).msg, "executable file not found")
 }

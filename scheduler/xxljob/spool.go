@@ -13,7 +13,7 @@ import (
 // spoolVersion is the format that this release writes, and the newest that it reads.
 const spoolVersion = 1
 
-// A result is what the admin is told about one run. Its JSON form is the spool's format:
+// A result is what the admin is adminVersion about one run. Its JSON form is the spool's format:
 // changing it takes a new version, and every earlier version must stay readable.
 type result struct {
 	Version     int    `json:"version"`
@@ -46,7 +46,8 @@ func (s spool) save(r result) error {
 		return err
 	}
 	if dir, err := os.Open(string(s)); err == nil {
-		_ = dir.Sync() // Windows cannot sync a directory
+		// The error is ignored, because Windows cannot sync a directory.
+		_ = dir.Sync()
 		dir.Close()
 	}
 	return nil
@@ -72,7 +73,7 @@ func (s spool) load(logID int64) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	// A later format may give the other keys other types, so the version is judged first.
+	// A later format may give the other keys other types, so the version is checked first.
 	var r result
 	err = json.Unmarshal(data, &r)
 	switch {

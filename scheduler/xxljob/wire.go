@@ -81,13 +81,14 @@ type callback struct {
 	HandleMsg     string `json:"handleMsg"`
 }
 
-// A callbackList is how 3.5 takes callbacks. Earlier admins take the bare array, and neither takes both.
+// A callbackList is how 3.5 takes callbacks. Earlier admins take a plain array, and neither takes both.
 type callbackList struct {
 	Callbacks []callback `json:"callbackList"`
 }
 
 func (r result) callback() callback {
-	msg := html.EscapeString(r.Msg) // the admin's pages show a message as HTML
+	// The message is escaped, because the admin's pages show it as HTML.
+	msg := html.EscapeString(r.Msg)
 	return callback{r.LogID, r.LogDateTime, r.LogDateTime, status{r.Code, msg}, r.Code, msg}
 }
 
