@@ -219,8 +219,8 @@ func TestBrowser(t *testing.T) {
 		require.NoError(t, c.db.Close())
 		p.press(`nav [href="#tasks"]`)
 		p.waitText("#tasks-view", "Activity") // showing a view moves the focus
-		p.waitText("#notices", "The cluster's part is missing")
+		p.waitText("#banners", "The cluster's part is missing")
 		p.press(`nav [href="#nodes"]`)
-		p.waitText("#notices", "This page is out of date")
+		p.waitText("#banners", "This page is out of date")
 	})
 }

@@ -17,7 +17,7 @@ export const buttons = (task, ...names) => names
   .filter(name => actions[name].offered?.(task) ?? true)
   .map(name => h("button", {
     "aria-label": `${actions[name].label} ${task.name}`,
-    "aria-disabled": actions[name].idle?.(task), // unlike disabled, this keeps the focus
+    "aria-disabled": actions[name].idle?.(task), // Unlike disabled, aria-disabled lets the button keep the focus.
     "data-action": name,
     "data-ref": task.ref,
     "data-name": task.name,
@@ -51,8 +51,8 @@ async function preview(ref) {
   }
 }
 
-// ask opens the dialog for an action, and calls confirmed when it is submitted.
-function ask({ action, name }, confirmed) {
+// openDialog opens the dialog for an action, and calls confirmed when it is submitted.
+function openDialog({ action, name }, confirmed) {
   const dialog = byId(action);
   dialog.querySelector(".subject").textContent = name;
   dialog.querySelector("[data-close]").onclick = () => dialog.close();
@@ -70,26 +70,28 @@ export function handleActions(changed) {
     toast(`${actions[action].done} ${name}`);
     changed();
   }
-  const complain = error => toast(error.message, "bad");
+  const showError = error => toast(error.message, "bad");
 
   document.addEventListener("click", event => {
     const button = event.target.closest("[data-action]:not([aria-disabled])");
     if (!button) return;
-    const request = { ...button.dataset }; // a refresh may reuse the button while a dialog is open
+    // The button's data is copied, because a refresh may reuse the button while a
+    // dialog is open.
+    const request = { ...button.dataset };
     if (request.action === "reschedule") {
       byId("trigger").value = request.trigger;
       byId("trigger").oninput = () => preview(request.ref);
       render("preview");
       preview(request.ref);
-      ask(request, dialog => act(request, { trigger: byId("trigger").value })
+      openDialog(request, dialog => act(request, { trigger: byId("trigger").value })
         .then(() => dialog.close(), error => render("preview", problem(error))));
     } else if (request.action === "cancel") {
-      ask(request, dialog => {
+      openDialog(request, dialog => {
         dialog.close();
-        act(request).catch(complain);
+        act(request).catch(showError);
       });
     } else {
-      act(request).catch(complain);
+      act(request).catch(showError);
     }
   });
 }

@@ -1,4 +1,4 @@
-// Chooses the view from the address, and keeps it fresh.
+// Chooses the view from the address, and refreshes it periodically.
 
 import { handleActions } from "./actions.js";
 import { get } from "./api.js";
@@ -23,7 +23,7 @@ function header(stats, current) {
   render("nav", link("tasks", "Tasks"), link("runs", "Runs"), stats.cluster && link("nodes", "Nodes"));
   render("clock",
     !stats.actions && tag("read-only"),
-    stats.zone.includes("/") && h("span", { class: "zone" }, stats.zone), // "Local" would say nothing
+    stats.zone.includes("/") && h("span", { class: "zone" }, stats.zone), // The name "Local" is not worth showing.
     `${clock(stats.now)} ${zone(stats.now)}`);
 }
 
@@ -38,7 +38,7 @@ function show(name) {
   scrollTo(0, 0);
 }
 
-const notice = (text, tone) => text && h("p", { class: `notice ${tone}` }, text);
+const banner = (text, tone) => text && h("p", { class: `banner ${tone}` }, text);
 
 let timer, loading;
 
@@ -55,12 +55,12 @@ async function refresh() {
     header(stats, name);
     const warning = await views[name](stats, ref, signal);
     show(name);
-    render("notices", notice(stats.paused && "The whole scheduler is paused.", "warn"), notice(warning, "warn"));
+    render("banners", banner(stats.paused && "The whole scheduler is paused.", "warn"), banner(warning, "warn"));
   } catch (error) {
     if (signal.aborted) return;
-    render("notices", notice(`This page is out of date: ${error.message}. Still trying.`, "bad"));
+    render("banners", banner(`This page is out of date: ${error.message}. Still trying.`, "bad"));
   }
-  // Listing a million tasks takes a while: the slower the reply, the longer the rest.
+  // Listing a million tasks takes a while: the slower the reply, the longer the wait for the next refresh.
   timer = setTimeout(refresh, Math.min(Math.max(2000, 10 * (performance.now() - began)), 10000));
 }
 

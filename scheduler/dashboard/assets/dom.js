@@ -28,7 +28,8 @@ function build(element, attrs, children) {
 export function render(id, ...children) {
   const focused = document.activeElement;
   patchChildren(byId(id), nodes(children));
-  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // its row moved
+  // An element loses the focus when its row is moved, so the focus is restored.
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
 const identity = node => `${node.nodeName} ${node.dataset?.key}`;

@@ -19,7 +19,7 @@ export const moment = (time, distance = relative) => time ? [distance(time), mut
 
 export const past = time => moment(time, ago);
 
-// taskLink leads to the page of a task, if it has a name to be found by.
+// taskLink leads to the page of a task, if the task has a name.
 export const taskLink = (name, ref) =>
   ref ? h("a", { class: "name", href: `#task?${ref}` }, name) : h("span", { class: "name unnamed" }, name || "unnamed");
 

@@ -30,7 +30,8 @@ export function runTable(runs, withTask) {
 
 export async function runsView(_stats, _ref, signal) {
   const { runs, warning } = await get("runs", params({ outcome: byId("outcome").querySelector(":checked").value }), signal);
-  // On a busy scheduler the row being read would be gone within seconds.
+  // The table is not updated while it has the focus, because on a busy scheduler the
+  // row being read would be gone within seconds.
   if (!byId("runs").matches(":focus-within")) render("runs", runTable(runs, true));
   return warning;
 }
