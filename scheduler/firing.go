@@ -56,6 +56,17 @@ func (w *step) startFiring(after time.Time) {
 	)
 }
 
+// startRunNow starts the run that RunNow asked for.
+func (w *step) startRunNow() {
+	requested := w.runNowAt
+	w.runNowAt = time.Time{}
+	// A firing that this run delays beyond Grace is a new gap. Replays stay in the gap they are in.
+	if w.task.spec.Misfire == policy.MisfireSkip {
+		w.trigger.inGap = false
+	}
+	w.execute(w.startRun(requested, w.now), requested)
+}
+
 // catchUp applies the misfire policy to any further due times that had already passed
 // when a run started.
 func (w *step) catchUp(tr *triggerState, first *attempt, started time.Time) {
@@ -121,5 +132,5 @@ func (s *taskState) runNowGoesFirst(now time.Time) bool {
 // that run's retry could start.
 func (s *taskState) firingReplacesRetry(a *attempt, retryAt, now time.Time) bool {
 	firing := s.firing(now)
-	return s.trigger.hasNext && a == s.runs.oldest && s.task.spec.ReplacesRetry(retryAt, &firing)
+	return s.trigger.hasNext && a == s.runs.oldest && s.task.spec.ReplacesRetry(retryAt, s.pausedEitherWay(), &firing)
 }

@@ -314,3 +314,29 @@ func TestRetriesOfManyRunsStartInOrder(t *testing.T) {
 		r.want("2s@6.5s", "3s@7.5s", "4s@8.5s")
 	})
 }
+
+func TestRunNowDoesNotOvertakeAnEarlierFiringWhileItsTriggerIsAsked(t *testing.T) {
+	virtually(t, Config{}, func(r *rig) {
+		r.Subscribe(func(e Event) {
+			if e.Kind == EventMissed { // The trigger is asked only after the report.
+				time.Sleep(second)
+			}
+		})
+		task := r.add(trigger.FixedRate(10*second), r.slowOnce("run", 23*second), OnMisfire(MisfireSkip))
+		r.until(22 * second)
+		assert.NoError(r.t, task.RunNow())
+		r.until(25 * second)
+		r.want("run@0s", "run(due 20s)@24s", "run(due 22s)@24s")
+	})
+}
+
+func TestRescheduleMakesNoReplayOfATimeThatPassedDuringTheRun(t *testing.T) {
+	virtually(t, Config{}, func(r *rig) {
+		r.noteEvents(EventSkipped)
+		task := r.add(trigger.FixedRate(hour), r.slowOnce("run", 10*second), OnOverlap(OverlapSkip), OnMisfire(MisfireRunAll))
+		r.until(5 * second)
+		assert.NoError(r.t, task.Reschedule(trigger.At(r.start.Add(2*second))))
+		r.until(minute)
+		r.want("run@0s", "skipped 2s@5s")
+	})
+}

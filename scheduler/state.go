@@ -39,7 +39,11 @@ const (
 // apply makes a change, and requeues the task.
 func (s *taskState) apply(change func(s *taskState, now time.Time)) {
 	now := s.task.scheduler().clock.now()
+	before := s.trigger
 	change(s, now)
+	if s.trigger != before { // Reschedule does not change when the task last started a run or was resumed.
+		s.trigger.replayUntil = before.replayUntil
+	}
 	s.requeue(now)
 }
 
@@ -109,7 +113,11 @@ func (s *taskState) busy() bool { return s.runs.count >= s.task.spec.concurrency
 // pausedEitherWay reports whether the task or its scheduler is paused.
 func (s *taskState) pausedEitherWay() bool { return s.paused || s.task.partition().paused }
 
-func (s *taskState) runNowIsReady() bool { return !s.runNowAt.IsZero() && !s.busy() }
+// runNowIsReady reports whether the run of RunNow can start. It waits for the trigger's
+// answer, because the next firing may have to go first.
+func (s *taskState) runNowIsReady() bool {
+	return !s.runNowAt.IsZero() && !s.busy() && !s.trigger.asking
+}
 
 // waitsForBothClocks reports whether the task has a retry, which follows elapsed time,
 // and a firing that follows the wall clock.

@@ -28,8 +28,7 @@ func (s *taskState) takeStep() {
 	case stepFire:
 		w.fire()
 	case stepRunNow:
-		w.runNowAt = time.Time{}
-		w.execute(w.startRun(at, w.now), at)
+		w.startRunNow()
 	}
 }
 

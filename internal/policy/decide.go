@@ -86,6 +86,9 @@ func (p *Policy) RunNowGoesFirst(requested time.Time, f *Firing) bool {
 // ReplacesRetry reports whether the next firing f will interrupt its task's oldest run by
 // the time that run's retry is to start. A dropped retry has no report, so the engines
 // fail such a run at once instead.
-func (p *Policy) ReplacesRetry(retryAt time.Time, f *Firing) bool {
+func (p *Policy) ReplacesRetry(retryAt time.Time, paused bool, f *Firing) bool {
+	if paused && p.Misfire == MisfireRunAll {
+		return false // The firing is a replay if it falls due before the pause ends.
+	}
 	return f.Busy && !f.Due.After(retryAt) && p.overlapFor(f) == OverlapReplace
 }

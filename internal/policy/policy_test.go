@@ -92,10 +92,13 @@ func TestRunNowNeverCostsAFiring(t *testing.T) {
 
 func TestReplacesRetry(t *testing.T) {
 	busy := &Firing{Due: at(10), Now: at(5), Busy: true}
-	assert.True(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(10), busy))
-	assert.False(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(9), busy))
-	assert.False(t, with(OverlapSkip, MisfireRunOnce).ReplacesRetry(at(10), busy))
-	assert.False(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(10), &Firing{Due: at(10), Now: at(5)}))
+	assert.True(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(10), false, busy))
+	assert.True(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(10), true, busy))
+	assert.True(t, with(OverlapReplace, MisfireRunAll).ReplacesRetry(at(10), false, busy))
+	assert.False(t, with(OverlapReplace, MisfireRunAll).ReplacesRetry(at(10), true, busy))
+	assert.False(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(9), false, busy))
+	assert.False(t, with(OverlapSkip, MisfireRunOnce).ReplacesRetry(at(10), false, busy))
+	assert.False(t, with(OverlapReplace, MisfireRunOnce).ReplacesRetry(at(10), false, &Firing{Due: at(10), Now: at(5)}))
 }
 
 func TestBackoffDoublesUpToTheLimitAndNeverOverflows(t *testing.T) {
