@@ -5,17 +5,19 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/tickwheel/tickwheel/internal/policy"
 )
 
 // A firing is one due time under way: a run for each shard.
 type firing struct {
 	Handler string
 	Due     instant
-	Began   instant
+	Began   instant // or when a pause last ended, if that is later; see policy.Firing.ReplayUntil
 	Shards  []shard
 
 	Counted     bool   // the task's present trigger began it
-	Manual      bool   // RunNow began it, so it ignores a pause
+	Manual      bool   // RunNow began it, so a pause holds only its retries
 	Abandoned   bool   // no more attempts start
 	Interrupted bool   // nor do they, and those executing are told to stop
 	Error       string // of the first shard that failed for good
@@ -72,23 +74,27 @@ func (t *task) begin(due instant) *firing {
 	return t.Firing
 }
 
-// held reports whether a pause keeps the firing's waiting shards from starting.
-func (t *task) held() bool { return t.Paused && !t.Firing.Manual }
+// held reports whether a pause keeps a waiting shard from starting. A run of RunNow ignores
+// the pause until an attempt has failed, and losing a lease is not such a failure.
+func (t *task) held(s shard) bool {
+	isRetry := s.Attempt > s.Lost
+	return t.Paused && (isRetry || !t.Firing.Manual)
+}
 
 // claim does whatever has fallen due, and leases at most limit shards to c. peers
 // are the IDs of the live nodes that have the task's handler.
 func (t *task) claim(c claimant, peers []string, limit int) []Run {
 	t.expire()
-	t.replace()
+	t.applyOverlap()
 	t.fire()
 	f := t.Firing
-	if f == nil || t.held() {
+	if f == nil {
 		return nil
 	}
 	var ready []int
 	oldest := t.now
 	for i, s := range f.Shards {
-		if s.waiting() && s.Wake <= t.now {
+		if s.waiting() && s.Wake <= t.now && !t.held(s) {
 			ready, oldest = append(ready, i), min(oldest, s.Wake)
 		}
 	}
@@ -129,11 +135,11 @@ func (t *task) owns(r Run) bool {
 	return t.Firing != nil && r.Shard < len(t.Firing.Shards) && t.Firing.Shards[r.Shard].Fence == r.Fence
 }
 
-// renew extends the lease on shard i. It also applies OverlapReplace, for which
+// renew extends the lease on shard i. It also applies the overlap policy, for which
 // no node may have a free worker to claim the task.
 func (t *task) renew(i int, lease time.Duration) {
 	t.Firing.Shards[i].Wake = t.now.add(lease)
-	t.replace()
+	t.applyOverlap()
 }
 
 // expire ends the attempts whose leases have run out.
@@ -150,7 +156,7 @@ func (t *task) finish(i int, r result) {
 	f := t.Firing
 	s := f.Shards[i]
 	next := shard{Attempt: s.Attempt, Lost: s.Lost}
-	spent := s.Attempt >= t.policy.Attempts
+	spent := t.policy.Retry.Exhausted(s.Attempt)
 	switch r.outcome {
 	case "", OutcomeReleased:
 		next.Wake = t.now
@@ -167,10 +173,11 @@ func (t *task) finish(i int, r result) {
 			next.Wake = t.now.add(rand.N(lossJitter))
 		}
 	case OutcomeRetry:
-		if spent || f.Abandoned {
+		retryAt := t.now.add(t.policy.Retry.Backoff(s.Attempt))
+		if spent || f.Abandoned || t.replacesRetry(retryAt) {
 			r.outcome = OutcomeFailure
 		} else {
-			next.Wake = t.now.add(t.policy.backoff(s.Attempt))
+			next.Wake = retryAt
 		}
 	}
 	if f.Interrupted && (r.outcome == OutcomeRetry || r.outcome == OutcomeFailure) {
@@ -195,9 +202,22 @@ func (t *task) move(i int, next shard, r result) {
 	f.Shards[i] = next
 }
 
-// replace applies OverlapReplace.
-func (t *task) replace() {
-	if at := t.replaceAt(); at != 0 && at <= t.now {
+// replacesRetry reports whether the next firing would interrupt a retry before it starts.
+func (t *task) replacesRetry(retryAt instant) bool {
+	next := t.nextFiring()
+	return t.Next != 0 && t.policy.ReplacesRetry(retryAt.in(t.loc), t.Paused, &next)
+}
+
+// applyOverlap applies the overlap policy to a due time that has come during the firing.
+func (t *task) applyOverlap() {
+	if at := t.overlapAt(); at == 0 || at > t.now {
+		return
+	}
+	next := t.nextFiring()
+	switch action, after := t.policy.Decide(&next); action {
+	case policy.Skip:
+		t.passOver(after, OutcomeSkipped)
+	case policy.Replace:
 		t.interrupt()
 	}
 }
@@ -239,10 +259,15 @@ func (t *task) conclude() {
 			t.Failures++
 		}
 	}
-	overlap := t.overlapAt()
+	if t.dueBy(t.now) {
+		// The row does not keep the time at which the firing ended, so an overlap that no
+		// node has seen yet must be skipped here.
+		next := t.nextFiring()
+		next.Busy, next.BusyUntil = false, next.Now
+		if action, after := t.policy.Decide(&next); action == policy.Skip {
+			t.passOver(after, OutcomeSkipped)
+		}
+	}
 	t.Firing = nil
 	t.plan()
-	if t.policy.Overlap == overlapSkip && overlap != 0 && overlap < t.now {
-		t.passOver(t.now-1, OutcomeSkipped)
-	}
 }

@@ -17,7 +17,7 @@ import (
 type Handler[T any] struct {
 	node     *Node
 	name     string
-	defaults policy
+	defaults taskPolicy
 }
 
 // A handlerFunc is a user's function behind the decoding of its arguments.
@@ -96,12 +96,11 @@ func (h *Handler[T]) newTask(key string, when trigger.Trigger, args T, opts []Op
 	if t.policy, err = h.defaults.with(opts); err != nil {
 		return nil, err
 	}
-	options, _ := json.Marshal(t.policy) // plain data, which cannot fail
 	encoded, err := json.Marshal(args)
 	if err != nil {
 		return nil, fmt.Errorf("arguments: %w", err)
 	}
-	t.handler, t.options, t.args = h.name, string(options), string(encoded)
+	t.handler, t.options, t.args = h.name, t.policy.encode(), string(encoded)
 	if err := checkText("JSON of the arguments", t.args, maxArgs); err != nil {
 		return nil, err
 	}

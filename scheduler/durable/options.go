@@ -2,24 +2,24 @@ package durable
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
+	"github.com/tickwheel/tickwheel/internal/policy"
 	"github.com/tickwheel/tickwheel/scheduler"
 )
 
 // Option sets a policy of a task. Those given to [Handle] are defaults, which
 // those given to [Handler.Schedule] override. The result is stored with the task.
-type Option struct{ apply func(*policy) }
+type Option struct{ apply func(*taskPolicy) }
 
 // Shards splits each firing into n runs, from 1 to 1,024, and spreads them over
 // the live nodes. Each has its own attempts. The firing is over when all are.
-func Shards(n int) Option { return Option{func(p *policy) { p.Shards = n }} }
+func Shards(n int) Option { return Option{func(p *taskPolicy) { p.Shards = n }} }
 
 // Timeout ends the context of each attempt after d. Zero, the default, is never.
-func Timeout(d time.Duration) Option { return Option{func(p *policy) { p.Timeout = d }} }
+func Timeout(d time.Duration) Option { return Option{func(p *taskPolicy) { p.Timeout = d }} }
 
 // Retry tries a failed run again, on any node, unless its error is
 // [scheduler.Permanent]. By default a failure is final.
@@ -27,26 +27,51 @@ func Timeout(d time.Duration) Option { return Option{func(p *policy) { p.Timeout
 // An attempt whose lease is lost counts too, so a run that crashes its process
 // does not do so for ever; but no run is given up for that before its third loss.
 func Retry(r scheduler.RetryPolicy) Option {
-	return Option{func(p *policy) { p.Attempts, p.Delay, p.MaxDelay = r.Attempts, r.Delay, r.MaxDelay }}
+	return Option{func(p *taskPolicy) { p.Retry = policy.Retry(r) }}
 }
 
 // OnOverlap says what becomes of a firing that falls due while the one before is
 // under way anywhere in the cluster. The default is [scheduler.OverlapWait].
 func OnOverlap(o scheduler.Overlap) Option {
-	return Option{func(p *policy) { p.Overlap = overlaps[o] }}
+	return Option{func(p *taskPolicy) { p.Overlap = policy.Overlap(o) }}
 }
 
 // OnMisfire says what becomes of due times that passed unserved, as when every
 // node was down. The default is [scheduler.MisfireRunOnce].
 func OnMisfire(m scheduler.Misfire) Option {
-	return Option{func(p *policy) { p.Misfire = misfires[m] }}
+	return Option{func(p *taskPolicy) { p.Misfire = policy.Misfire(m) }}
 }
 
 // Grace is how late [scheduler.MisfireSkip] still runs a firing. The default is 5s.
-func Grace(d time.Duration) Option { return Option{func(p *policy) { p.Grace = d }} }
+func Grace(d time.Duration) Option { return Option{func(p *taskPolicy) { p.Grace = d }} }
 
-// A policy is a task's options. Its JSON is a stored format.
-type policy struct {
+// A taskPolicy is a task's options: those that the scheduler has too, and Shards.
+type taskPolicy struct {
+	policy.Policy
+	Shards int
+}
+
+var defaultPolicy = taskPolicy{Policy: policy.Default(), Shards: 1}
+
+func (p taskPolicy) with(opts []Option) (taskPolicy, error) {
+	for _, o := range opts {
+		if o.apply != nil {
+			o.apply(&p)
+		}
+	}
+	return p, p.validate()
+}
+
+func (p taskPolicy) validate() error {
+	if p.Shards < 1 || p.Shards > maxShards {
+		return fmt.Errorf("option Shards: %d is outside 1-%d", p.Shards, maxShards)
+	}
+	return p.Validate()
+}
+
+// storedPolicy is the JSON of the options column, which is a stored format. Schedule
+// compares the text, so even the order of the fields must stay.
+type storedPolicy struct {
 	Shards   int           `json:"shards"`
 	Timeout  time.Duration `json:"timeout,omitzero"`
 	Attempts int           `json:"attempts"`
@@ -57,75 +82,39 @@ type policy struct {
 	Grace    time.Duration `json:"grace"`
 }
 
-const (
-	overlapWait    = "wait"
-	overlapSkip    = "skip"
-	overlapReplace = "replace"
-	misfireRunOnce = "once"
-	misfireRunAll  = "all"
-	misfireSkip    = "skip"
-)
-
+// These are the names in the stored format, which differ from the policies' text forms.
 var (
-	overlaps = map[scheduler.Overlap]string{
-		scheduler.OverlapWait:    overlapWait,
-		scheduler.OverlapSkip:    overlapSkip,
-		scheduler.OverlapReplace: overlapReplace,
-	}
-	misfires = map[scheduler.Misfire]string{
-		scheduler.MisfireRunOnce: misfireRunOnce,
-		scheduler.MisfireRunAll:  misfireRunAll,
-		scheduler.MisfireSkip:    misfireSkip,
-	}
-	defaultPolicy = policy{Shards: 1, Attempts: 1, Overlap: overlapWait, Misfire: misfireRunOnce, Grace: 5 * time.Second}
+	storedOverlaps = []string{policy.OverlapWait: "wait", policy.OverlapSkip: "skip", policy.OverlapReplace: "replace"}
+	storedMisfires = []string{policy.MisfireRunOnce: "once", policy.MisfireRunAll: "all", policy.MisfireSkip: "skip"}
 )
 
-func decodePolicy(stored string) (p policy, err error) {
-	if err := json.Unmarshal([]byte(stored), &p); err != nil {
-		return p, fmt.Errorf("options: %w", err)
-	}
-	return p, p.validate()
+// encode returns the options column for a valid policy.
+func (p taskPolicy) encode() string {
+	text, _ := json.Marshal(storedPolicy{ // Plain data cannot fail.
+		Shards: p.Shards, Timeout: p.Timeout,
+		Attempts: p.Retry.Attempts, Delay: p.Retry.Delay, MaxDelay: p.Retry.MaxDelay,
+		Overlap: storedOverlaps[p.Overlap], Misfire: storedMisfires[p.Misfire], Grace: p.Grace,
+	})
+	return string(text)
 }
 
-func (p policy) with(opts []Option) (policy, error) {
-	for _, o := range opts {
-		if o.apply != nil {
-			o.apply(&p)
-		}
+func decodePolicy(text string) (taskPolicy, error) {
+	var s storedPolicy
+	if err := json.Unmarshal([]byte(text), &s); err != nil {
+		return taskPolicy{}, fmt.Errorf("options: %w", err)
 	}
-	return p, p.validate()
-}
-
-func (p policy) validate() error {
+	p := taskPolicy{Shards: s.Shards, Policy: policy.Policy{
+		Timeout: s.Timeout,
+		Retry:   policy.Retry{Attempts: s.Attempts, Delay: s.Delay, MaxDelay: s.MaxDelay},
+		Overlap: policy.Overlap(slices.Index(storedOverlaps, s.Overlap)),
+		Misfire: policy.Misfire(slices.Index(storedMisfires, s.Misfire)),
+		Grace:   s.Grace,
+	}}
 	switch {
-	case p.Shards < 1 || p.Shards > maxShards:
-		return fmt.Errorf("option Shards: %d is outside 1-%d", p.Shards, maxShards)
-	case p.Timeout < 0:
-		return fmt.Errorf("option Timeout: %v is negative", p.Timeout)
-	case p.Attempts < 1:
-		return fmt.Errorf("option Retry: Attempts is %d, but it includes the first", p.Attempts)
-	case p.Delay < 0:
-		return fmt.Errorf("option Retry: Delay %v is negative", p.Delay)
-	case p.MaxDelay != 0 && p.MaxDelay < p.Delay:
-		return fmt.Errorf("option Retry: MaxDelay %v is less than Delay %v", p.MaxDelay, p.Delay)
-	case p.Overlap != overlapWait && p.Overlap != overlapSkip && p.Overlap != overlapReplace:
-		return errors.New("option OnOverlap: unknown policy")
-	case p.Misfire != misfireRunOnce && p.Misfire != misfireRunAll && p.Misfire != misfireSkip:
-		return errors.New("option OnMisfire: unknown policy")
-	case p.Grace < 0:
-		return fmt.Errorf("option Grace: %v is negative", p.Grace)
+	case p.Overlap < 0:
+		return p, fmt.Errorf("option OnOverlap: unknown policy %.40q", s.Overlap)
+	case p.Misfire < 0:
+		return p, fmt.Errorf("option OnMisfire: unknown policy %.40q", s.Misfire)
 	}
-	return nil
-}
-
-// backoff is the wait after the given attempt has failed.
-func (p policy) backoff(attempt int) time.Duration {
-	limit := p.MaxDelay
-	if limit == 0 {
-		limit = math.MaxInt64
-	}
-	if p.Delay > limit>>(attempt-1) {
-		return limit
-	}
-	return p.Delay << (attempt - 1)
+	return p, p.validate()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/tickwheel/tickwheel/internal/policy"
 	"github.com/tickwheel/tickwheel/trigger"
 )
 
@@ -18,7 +19,7 @@ type task struct {
 	now     instant
 	loc     *time.Location
 	trigger trigger.Trigger // nil when the row does not decode
-	policy  policy
+	policy  taskPolicy
 	history []record // to be written with the row
 }
 
@@ -121,8 +122,14 @@ func (t *task) cancel() bool {
 }
 
 func (t *task) pause()   { t.Paused = t.Ended == 0 }
-func (t *task) resume()  { t.Paused = false }
 func (t *task) request() { t.Requested, t.Ended = cmp.Or(t.Requested, t.now), 0 }
+
+func (t *task) resume() {
+	if t.Paused && t.Firing != nil {
+		t.Firing.Began = t.now
+	}
+	t.Paused = false
+}
 
 // fail ends a task whose row does not decode.
 func (t *task) fail(err error) {
@@ -138,59 +145,75 @@ func (t *task) fail(err error) {
 // fire begins a firing if one is due and none is under way. It is where the
 // misfire policy acts, and is called only when a worker is free to start a run.
 func (t *task) fire() {
-	if t.Firing != nil {
-		return
+	for t.Firing == nil {
+		next := t.nextFiring()
+		if t.Requested != 0 && (!t.dueBy(t.now) || t.policy.RunNowGoesFirst(t.Requested.in(t.loc), &next)) {
+			t.begin(t.Requested).Manual = true
+			t.Requested = 0
+			return
+		}
+		if !t.dueBy(t.now) {
+			return
+		}
+		if action, after := t.policy.Decide(&next); action == policy.Miss {
+			t.passOver(after, OutcomeMissed)
+		} else {
+			t.beginNext()
+		}
 	}
-	if cutoff := t.now.add(-t.policy.Grace); t.policy.Misfire == misfireSkip && t.dueBy(cutoff-1) {
-		t.passOver(cutoff-1, OutcomeMissed)
-	}
-	// RunNow goes first only if a firing that is due would wait for it, rather than
-	// be skipped or replace it.
-	waits := t.policy.Overlap == overlapWait
-	if due := t.Requested; due != 0 && (waits || !t.dueBy(t.now)) {
-		t.Requested = 0
-		t.begin(due).Manual = true
-		return
-	}
+}
+
+// beginNext begins the firing that is due, and drops the later due times that it stands for.
+func (t *task) beginNext() {
+	due := t.Next
+	t.After, t.Started, t.Finished = due, t.now, 0
+	t.Fired++
+	t.begin(due).Counted = true
+	t.plan()
 	if !t.dueBy(t.now) {
 		return
 	}
-	t.After, t.Started, t.Finished = t.Next, t.now, 0
-	t.Fired++
-	t.begin(t.Next).Counted = true
-	t.plan()
-	linesUp := t.policy.Misfire == misfireRunAll || t.policy.Misfire == misfireSkip && waits
-	if t.dueBy(t.now) && !linesUp {
-		t.passOver(t.now, OutcomeMissed)
+	// The history lists only dropped firings, so a gap that is replayed has no record.
+	if after, _ := t.policy.CatchUp(due.in(t.loc), t.now.in(t.loc)); !after.Before(t.Next.in(t.loc)) {
+		t.passOver(after, OutcomeMissed)
 	}
+}
+
+// nextFiring describes the next due time to the policies.
+func (t *task) nextFiring() policy.Firing {
+	next := policy.Firing{Due: t.Next.in(t.loc), Now: t.now.in(t.loc)}
+	if t.Firing != nil {
+		next.Busy = true
+		next.ReplayUntil = t.Firing.Began.in(t.loc)
+	}
+	return next
 }
 
 func (t *task) dueBy(i instant) bool { return !t.Paused && t.Next != 0 && t.Next <= i }
 
 // passOver drops every firing up to last, and records the gap once.
-func (t *task) passOver(last instant, why Outcome) {
+func (t *task) passOver(last time.Time, why Outcome) {
 	if n := len(t.history); n == 0 || t.history[n-1].outcome != why {
 		t.history = append(t.history, record{due: t.Next, outcome: why})
 	}
-	t.After = last
+	t.After = instant(last.UnixMicro()) // Rounding up could drop a later firing.
 	t.plan()
 }
 
-// overlapAt returns when the next firing overlaps the one under way. A replay of
-// MisfireRunAll does not: it waits its turn.
+// overlapAt returns when the overlap policy is to skip the next firing, or to interrupt
+// the one under way for it.
 func (t *task) overlapAt() instant {
-	if t.Firing == nil || t.Paused || t.policy.Misfire == misfireRunAll && t.Next <= t.Firing.Began {
+	if t.Firing == nil || t.Paused || t.Next == 0 {
 		return 0
 	}
-	return t.Next
-}
-
-// replaceAt returns when the firing under way is to be interrupted for the next.
-func (t *task) replaceAt() instant {
-	if t.policy.Overlap != overlapReplace || t.Firing == nil || t.Firing.Interrupted {
-		return 0
+	next := t.nextFiring()
+	switch action, _ := t.policy.Decide(&next); {
+	case action == policy.Skip:
+		return t.Next + 1 // A firing that ends exactly at the due time is no overlap.
+	case action == policy.Replace && !t.Firing.Interrupted:
+		return t.Next
 	}
-	return t.overlapAt()
+	return 0
 }
 
 // wake returns when a node must next look at the task.
@@ -201,9 +224,9 @@ func (t *task) wake() instant {
 		}
 		return earlier(t.Requested, t.Next)
 	}
-	wake := t.replaceAt()
+	wake := t.overlapAt()
 	for _, s := range t.Firing.Shards {
-		if s.leased() || !t.held() {
+		if s.leased() || !t.held(s) {
 			wake = earlier(wake, s.Wake)
 		}
 	}

@@ -113,7 +113,7 @@ func TestStateMachine(t *testing.T) {
 func TestThirdLostLeaseEndsARun(t *testing.T) {
 	for attempts, want := range map[int]int{1: 3, 3: 3, 5: 5} {
 		k := &task{now: 1, loc: time.UTC, trigger: trigger.After(0), policy: defaultPolicy}
-		k.policy.Attempts = attempts
+		k.policy.Retry.Attempts = attempts
 		k.restart(0)
 		claims := 0
 		for ; k.wake() != 0 && claims < 100; claims += len(k.claim(claimant{lease: testLease}, nil, 1)) {
@@ -125,8 +125,6 @@ func TestThirdLostLeaseEndsARun(t *testing.T) {
 	}
 }
 
-func TestBackoffDoesNotOverflow(t *testing.T) {
-	assert.Equal(t, time.Duration(math.MaxInt64), policy{Delay: time.Hour}.backoff(1000))
-	assert.Zero(t, policy{}.backoff(1000))
+func TestTheLongestBackoffDoesNotOverflow(t *testing.T) {
 	assert.Greater(t, instant(1<<51).add(math.MaxInt64), instant(1<<51))
 }

@@ -105,10 +105,11 @@ func TestPolicies(t *testing.T) {
 		{"limit", trigger.Limit(rate, 2), nil, nil, 0, 0, "0@0 100@100", "success success"},
 		{"no firing", trigger.Until(rate, time.Unix(1, 0)), nil, nil, 0, 0, "", ""},
 		{"overlap waits", rate, nil, nil, 350 * ms, 0, "0@0 100@350 400@400", "success missed success success"},
-		{"overlap skips", rate, opts{skip}, nil, 350 * ms, 0, "0@0 400@400", "success skipped success"},
+		{"overlap skips", rate, opts{skip}, nil, 350 * ms, 0, "0@0 400@400", "skipped skipped skipped success success"},
+		{"a run that ends at the due time is no overlap", trigger.Limit(rate, 2), opts{skip}, nil, 100 * ms, 0, "0@0 100@100", "success success"},
 		{"overlap replaces", trigger.Limit(rate, 2), opts{replace}, nil, time.Hour, 0, "0@0 100@100", "interrupted success"},
-		{"replace drops a retry", trigger.Limit(rate, 2), opts{replace, retry}, errors.New("x"), 0, 0,
-			"0@0 0@70 100@100 100@170 100@310", "retry retry interrupted retry retry retry"},
+		{"replace leaves no time for a retry", trigger.Limit(rate, 2), opts{replace, retry}, errors.New("x"), 0, 0,
+			"0@0 0@70 100@100 100@170 100@310", "retry failure retry retry retry"},
 		{"retry", now, opts{retry}, errors.New("x"), 0, 0, "0@0 0@70 0@210 0@410", "retry retry retry failure"},
 		{"timeout", trigger.FixedDelay(300 * ms), opts{durable.Timeout(40 * ms)}, nil, time.Hour, 0, "0@0 340@340", "failure success"},
 		{"misfire runs once", rate, nil, nil, 0, 330 * ms, "0@330 400@400", "missed success success"},
@@ -139,7 +140,7 @@ func TestOverlapWithAFiringAlreadyDue(t *testing.T) {
 		policy              scheduler.Overlap
 		runNow, rescheduled string
 	}{
-		{"wait", scheduler.OverlapWait, "50@50 0@350", "0@0 -10@300"},
+		{"wait", scheduler.OverlapWait, "0@50 50@350", "0@0 -10@300"},
 		{"skip", scheduler.OverlapSkip, "0@50 50@350", "0@0"},
 		{"replace", scheduler.OverlapReplace, "0@50 50@350", "0@0 -10@50"},
 	} {
@@ -211,6 +212,47 @@ func TestPauseHoldsARetry(t *testing.T) {
 		b.sleepUntil(600 * ms)
 		require.NoError(b, m.Resume(b.Context(), "k"))
 		b.wantBy(time.Second, "0@0 0@600")
+	})
+}
+
+func TestPauseHoldsTheRetriesOfRunNow(t *testing.T) {
+	inBubble(t, func(b *bubble) {
+		m := b.node("a", scheduler.Config{})
+		retry := durable.Retry(scheduler.RetryPolicy{Attempts: 2, Delay: 100 * ms})
+		schedule(b.T, b.work(m, errors.New("x")), "k", trigger.After(time.Hour), retry)
+		require.NoError(b, m.Pause(b.Context(), "k"))
+		require.NoError(b, m.RunNow(b.Context(), "k"))
+		b.sleepUntil(600 * ms)
+		require.NoError(b, m.Resume(b.Context(), "k"))
+		b.wantBy(time.Second, "0@0 0@600")
+	})
+}
+
+func TestWhatPassedDuringAPauseIsReplayedAfterARunNow(t *testing.T) {
+	for name, overlap := range map[string]scheduler.Overlap{"skip": scheduler.OverlapSkip, "replace": scheduler.OverlapReplace} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(b *bubble) {
+				m := b.node("a", scheduler.Config{})
+				schedule(b.T, b.work(m, nil, 0, 550*ms), "k", trigger.FixedRate(200*ms),
+					durable.OnOverlap(overlap), durable.OnMisfire(scheduler.MisfireRunAll))
+				b.sleepUntil(100 * ms)
+				require.NoError(b, m.Pause(b.Context(), "k"))
+				require.NoError(b, m.RunNow(b.Context(), "k"))
+				b.sleepUntil(620 * ms)
+				require.NoError(b, m.Resume(b.Context(), "k"))
+				b.wantBy(900*ms, "0@0 100@100 200@650 400@650 600@650 800@800")
+			})
+		})
+	}
+}
+
+// With its one worker taken, the node sees the due times only when the run ends.
+func TestSkipsThatANodeSeesLateShareARecord(t *testing.T) {
+	inBubble(t, func(b *bubble) {
+		m := b.node("a", scheduler.Config{Workers: 1})
+		schedule(b.T, b.work(m, nil, 300*ms), "k", trigger.FixedRate(100*ms), durable.OnOverlap(scheduler.OverlapSkip))
+		b.wantBy(350*ms, "0@0 300@300")
+		assert.Equal(b, "success skipped success", m.outcomes("k"))
 	})
 }
 
