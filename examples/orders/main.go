@@ -10,42 +10,42 @@ import (
 	"time"
 
 	"github.com/tickwheel/tickwheel/scheduler"
+	"github.com/tickwheel/tickwheel/scheduler/timeouts"
 )
 
+const orders = 100_000
+
 func main() {
-	ctx := context.Background()
 	s := scheduler.New(scheduler.Config{})
 
 	var closed atomic.Int64
-	closeOrder := func(context.Context) error { closed.Add(1); return nil }
+	closeOrder := func(context.Context, int64) error { closed.Add(1); return nil }
+	unpaid, err := timeouts.New(s, closeOrder, scheduler.Group("orders"))
+	if err != nil {
+		log.Fatal(err)
+	}
 
 	start := time.Now()
-	timeouts := make([]*scheduler.Task, 100_000)
-	for order := range timeouts {
-		timeout, err := s.After(2*time.Second, closeOrder)
-		if err != nil {
+	for order := range int64(orders) {
+		if err := unpaid.Set(order, 2*time.Second); err != nil {
 			log.Fatal(err)
 		}
-		timeouts[order] = timeout
 	}
-	fmt.Printf("placed %d orders in %v\n", len(timeouts), time.Since(start).Round(100*time.Microsecond))
+	fmt.Printf("placed %d orders in %v\n", orders, time.Since(start).Round(100*time.Microsecond))
 
 	start = time.Now()
 	paid := 0
-	for order, timeout := range timeouts {
+	for order := range int64(orders) {
 		// True means that the order was not closed and never will be, so the payment stands.
-		if order%10 != 0 && timeout.Cancel() {
+		if order%10 != 0 && unpaid.Cancel(order) {
 			paid++
 		}
 	}
-	fmt.Printf("took %d payments in %v; %d orders are waiting\n", paid, time.Since(start).Round(100*time.Microsecond), s.Stats().Tasks)
+	fmt.Printf("took %d payments in %v; %d orders are waiting\n", paid, time.Since(start).Round(100*time.Microsecond), unpaid.Len())
 
-	for timeout := range s.Tasks() {
-		if err := timeout.Wait(ctx); err != nil {
-			log.Fatal(err)
-		}
-	}
-	if err := s.Shutdown(ctx); err != nil {
+	// Every deadline passes meanwhile, and Shutdown waits for the runs of the keys that are due.
+	time.Sleep(2 * time.Second)
+	if err := s.Shutdown(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("closed %d unpaid orders\n", closed.Load())

@@ -93,6 +93,21 @@ var workloads = []workload{
 	{"pool8", "The same, eight submitters", million, pools, nil, []metric{{"ns", "ns each", "Pool, eight submitters"}}, submit(8)},
 	{"nextUTC", "`cronexpr`: `Next` in UTC", 100_000, withRobfig, nil, []metric{{"ns", "ns, geometric mean", "Next cron time"}}, cronNext("UTC")},
 	{"nextNY", "The same in America/New_York", 100_000, withRobfig, nil, []metric{{"ns", "ns, geometric mean", ""}}, cronNext("America/New_York")},
+	{
+		"keysHeap", "`timeouts`: 1M `int64` keys", million, withTimerMap, nil,
+		append(memory("Memory per key"), metric{"gc", "a full collection, ms", ""}), keysHeap,
+	},
+	{"keysCancel1", "`Set` and `Cancel` a new key beside 1M, one goroutine", million, withTimerMap, nil, perOp("Set and cancel a key"), repeatOnKeys(1, setAndCancel)},
+	{"keysCancel2", "The same, two goroutines", million, withTimerMap, nil, perOp(""), repeatOnKeys(2, setAndCancel)},
+	{"keysPush", "Push a random key of 1M back", million, withTimerMap, nil, []metric{{"ns", "ns each", "Push a key back"}}, repeatOnKeys(1, pushKeyBack)},
+	{
+		"keysGrowth", "`Set` 1M keys, then `Cancel` them", million, withTimerMap, nil,
+		[]metric{{"ns", "ns per pair", ""}, {"p9999", "p99.99 call, µs", ""}, {"worst", "worst call, µs", ""}}, keysGrowth,
+	},
+	{
+		"keysBurst", "1M keys due at one instant", million, withTimerMap, nil,
+		[]metric{{"ms", "ms to the last run", ""}, {"rss", "peak RSS, MB", ""}}, keysBurst,
+	},
 }
 
 // sidesIn rotates the order, so that no side always follows the same other.
