@@ -46,10 +46,9 @@ func (h host) BeforeShutdown(hook func(context.Context)) (remove func(), err err
 
 // admitBeyondLimit queues a new, unnamed task whatever MaxTasks says, unless the scheduler is closed.
 func (s *Scheduler) admitBeyondLimit(t *Task, key int64) {
-	p := s.partitionFor(t)
-	t.partitionIndex = p.index
-	p.mu.Lock()
+	p := s.lockForNewTasks()
 	defer p.mu.Unlock()
+	t.partitionIndex = p.index
 	if !p.closed {
 		s.registry.addBeyondLimit()
 		p.tasks++

@@ -1,17 +1,19 @@
 package scheduler
 
 import (
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/tickwheel/tickwheel/internal/wheel"
 )
 
-// partitionCount is a power of two.
-const partitionCount = 8
+const (
+	partitionCount  = 8   // a power of two
+	partitionStride = 128 // see lockForNewTasks
+)
 
 // partition holds some of a scheduler's tasks, so that goroutines seldom wait for one
 // another. Its lock guards the partition and those tasks.
@@ -77,12 +79,37 @@ func newPartitions(s *Scheduler) []partition {
 	return partitions
 }
 
-// partitionFor chooses by the 8 KiB page of memory that t lies in. Each processor allocates
-// from pages of its own, so this keeps goroutines on different locks, and keeps neighbours
-// in memory together.
-func (s *Scheduler) partitionFor(t *Task) *partition {
-	page := uintptr(unsafe.Pointer(t)) >> 13
-	return &s.partitions[page&uintptr(len(s.partitions)-1)]
+// lockForNewTasks chooses a partition for new tasks, and locks it.
+//
+// A processor stays with the partition that it used last, and moves on if it finds the lock
+// taken. Goroutines that add tasks at the same time thus end up sharing no lock and no cache
+// line, and none waits for a tick. A processor also moves on when its partition has grown by
+// partitionStride tasks, so that the workers of a burst can take from different partitions.
+func (s *Scheduler) lockForNewTasks() *partition {
+	p, _ := s.lastUsed.Get().(*partition)
+	if p == nil {
+		p = s.anyPartition()
+	}
+	for tries := 1; !p.mu.TryLock(); tries++ {
+		if p = p.next(); tries == len(s.partitions) {
+			p.mu.Lock()
+			break
+		}
+	}
+	if p.tasks%partitionStride == partitionStride-1 {
+		s.lastUsed.Put(p.next())
+	} else {
+		s.lastUsed.Put(p)
+	}
+	return p
+}
+
+func (s *Scheduler) anyPartition() *partition { return &s.partitions[rand.IntN(len(s.partitions))] }
+
+// next returns the partition after p, and the first after the last.
+func (p *partition) next() *partition {
+	all := p.scheduler.partitions
+	return &all[(int(p.index)+1)&(len(all)-1)]
 }
 
 // lockAll is for a change that must reach every partition at once.

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/wheel"
@@ -65,8 +64,7 @@ func (p *partition) publishOldest() {
 // work is the body of a worker. It takes one task at a time straight from the queues, so a
 // slow job holds up nothing but itself.
 func (s *Scheduler) work() {
-	anywhere := &s.partitions[rand.IntN(len(s.partitions))]
-	for p := s.oldestPartition(anywhere); p != nil; p = s.oldestPartition(p) {
+	for p := s.oldestPartition(s.anyPartition()); p != nil; p = s.oldestPartition(p) {
 		p.serveFront()
 	}
 }

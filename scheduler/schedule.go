@@ -68,12 +68,11 @@ func (s *Scheduler) admitAll(tasks []*Task) error {
 	if len(tasks) == 0 {
 		return nil
 	}
-	p := s.partitionFor(tasks[0])
+	p := s.lockForNewTasks()
+	defer p.mu.Unlock()
 	for _, t := range tasks {
 		t.partitionIndex = p.index
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.closed {
 		return ErrShutdown
 	}

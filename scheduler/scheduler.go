@@ -13,6 +13,7 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/alarm"
@@ -40,6 +41,7 @@ type Scheduler struct {
 	clock       clock
 
 	partitions  []partition
+	lastUsed    sync.Pool      // holds, for each processor, the *partition that its next task goes to
 	alarm       *alarm.Alarm   // calls tick
 	workers     *workers.Group // calls work
 	failureLog  *loglimit.Limiter
