@@ -43,54 +43,109 @@ type attempt struct {
 	interrupted  bool
 	returned     bool
 
-	// Many jobs never wait on their context, so one that can end is made only on demand.
-	cancelable *cancelableContext
+	context *lazyContext // nil until it is needed, unless the task has a Timeout
 }
 
-type cancelableContext struct {
-	ctx    context.Context
-	cancel context.CancelFunc
+// lazyContext is the part of an attempt's context that can end. Many jobs never wait on
+// their context, so a real one, with its timer, is made only on demand.
+type lazyContext struct {
+	deadline time.Time // zero if there is none
+	real     context.Context
+	cancel   context.CancelFunc
 }
 
-func (a *attempt) endContext() {
-	if a.cancelable != nil {
-		a.cancelable.cancel()
+func newAttempt(t *Task, number int, due time.Time) *attempt {
+	if t.spec().Timeout == 0 {
+		return &attempt{task: t, number: number, due: due}
 	}
+	both := new(struct { // One allocation serves for the two.
+		attempt attempt
+		context lazyContext
+	})
+	both.attempt = attempt{task: t, number: number, due: due, context: &both.context}
+	return &both.attempt
 }
 
+// withTimeout starts the task's Timeout, if it has one. The caller holds no lock.
 func (a *attempt) withTimeout() *attempt {
-	if timeout := a.task.spec.Timeout; timeout > 0 {
+	if timeout := a.task.spec().Timeout; timeout > 0 {
+		deadline := time.Now().Add(timeout)
 		p := a.task.lock()
 		defer p.mu.Unlock()
-		a.setCancelable(context.WithTimeout(context.Background(), timeout))
+		a.context.deadline = deadline
 	}
 	return a
 }
 
-func (a *attempt) setCancelable(ctx context.Context, cancel context.CancelFunc) {
-	a.cancelable = &cancelableContext{ctx, cancel}
-	if a.interrupted || a.returned {
-		cancel()
+func (a *attempt) markReturned() {
+	a.endContext()
+	a.returned = true
+}
+
+func (a *attempt) markInterrupted() {
+	a.endContext()
+	a.interrupted = true
+}
+
+func (a *attempt) canceled() bool { return a.interrupted || a.returned }
+
+// endContext cancels the real context. If the deadline has passed, it first makes that
+// context, which then keeps DeadlineExceeded as its error.
+func (a *attempt) endContext() {
+	if !a.hasRealContext() && !a.canceled() && a.deadlinePassed() {
+		a.makeRealContext()
+	}
+	if a.hasRealContext() {
+		a.context.cancel()
+	}
+}
+
+func (a *attempt) hasRealContext() bool { return a.context != nil && a.context.real != nil }
+func (a *attempt) hasDeadline() bool    { return a.context != nil && !a.context.deadline.IsZero() }
+func (a *attempt) deadlinePassed() bool {
+	return a.hasDeadline() && time.Until(a.context.deadline) <= 0
+}
+
+func (a *attempt) makeRealContext() {
+	if a.context == nil {
+		a.context = new(lazyContext)
+	}
+	c := a.context
+	if a.hasDeadline() && !a.canceled() {
+		c.real, c.cancel = context.WithDeadline(context.Background(), c.deadline)
+	} else {
+		c.real, c.cancel = context.WithCancel(context.Background())
+	}
+	if a.canceled() {
+		c.cancel()
 	}
 }
 
 // inner returns the context that answers for the attempt. Background will do until the
-// attempt is canceled or the caller needs a Done channel.
+// attempt's context has ended or the caller needs a Done channel.
 func (a *attempt) inner(needDone bool) context.Context {
 	p := a.task.lock()
 	defer p.mu.Unlock()
-	if a.cancelable == nil {
-		if !needDone && !a.interrupted && !a.returned {
+	if !a.hasRealContext() {
+		if !needDone && !a.canceled() && !a.deadlinePassed() {
 			return context.Background()
 		}
-		a.setCancelable(context.WithCancel(context.Background()))
+		a.makeRealContext()
 	}
-	return a.cancelable.ctx
+	return a.context.real
 }
 
-func (a *attempt) Deadline() (time.Time, bool) { return a.inner(false).Deadline() }
-func (a *attempt) Done() <-chan struct{}       { return a.inner(true).Done() }
-func (a *attempt) Err() error                  { return a.inner(false).Err() }
+func (a *attempt) Deadline() (time.Time, bool) {
+	p := a.task.lock()
+	defer p.mu.Unlock()
+	if !a.hasDeadline() {
+		return time.Time{}, false
+	}
+	return a.context.deadline, true
+}
+
+func (a *attempt) Done() <-chan struct{} { return a.inner(true).Done() }
+func (a *attempt) Err() error            { return a.inner(false).Err() }
 
 func (a *attempt) Value(key any) any {
 	if key == (runKey{}) {

@@ -34,12 +34,15 @@ func (c *clock) now() time.Time {
 	return time.Now()
 }
 
-// elapsed is key(now()), at the cost of one clock reading instead of two.
-func (c *clock) elapsed() int64 {
+// elapsed returns the key of now.
+func (c *clock) elapsed() int64 { return int64(c.since(c.epoch)) }
+
+// since is now().Sub(t), at the cost of one clock reading instead of two.
+func (c *clock) since(t time.Time) time.Duration {
 	if c.fake != nil {
-		return c.key(c.fake())
+		return c.fake().Sub(t)
 	}
-	return int64(time.Since(c.epoch))
+	return time.Since(t)
 }
 
 // key returns the key of t. It saturates 292 years from the epoch.

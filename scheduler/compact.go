@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -26,6 +27,11 @@ type compactFields struct {
 	expanded *expandedState // nil while the task is compact
 }
 
+// compactFlags are apart from compactFields so that they fit in the padding of a Task.
+type compactFlags struct {
+	returned bool // The job has returned nil, though its success may yet have to be reported.
+}
+
 // expandedState puts a task's state and its first trigger in one allocation.
 type expandedState struct {
 	taskState
@@ -47,14 +53,14 @@ func (s *Scheduler) newCompactTask(oneShot *traits.OneShot, job Job, opts []Opti
 		}
 		shared = s.specs.intern(spec{scheduler: s, zone: zone, options: options})
 	}
-	t := &Task{job: job, spec: shared}
+	t := newTask(shared, job)
 	t.offset, t.entry.When = offset, key
 	return t
 }
 
 // newDueTask returns an After of no delay, whose due time has the given key.
 func newDueTask(shared *spec, job Job, key int64) *Task {
-	t := &Task{job: job, spec: shared}
+	t := newTask(shared, job)
 	t.entry.When = key
 	return t
 }
@@ -78,15 +84,18 @@ func (c *clock) compactTimes(oneShot *traits.OneShot) (offset, key int64, zone *
 // and spec.zone is the due time's zone.
 type compactTrigger Task
 
-func (c *compactTrigger) isAt() bool { return c.spec.zone != nil }
+func (c *compactTrigger) isAt() bool { return (*Task)(c).spec().zone != nil }
 
 // due is valid for After only while the task is compact.
-func (c *compactTrigger) due() time.Time {
-	epoch := c.spec.scheduler.clock.epoch
-	if c.isAt() {
-		return epoch.Add(time.Duration(c.offset)).In(c.spec.zone)
+func (c *compactTrigger) due() time.Time { return c.dueFor(c.entry.When) }
+
+// dueFor returns the due time that the task has if its entry has the given key.
+func (c *compactTrigger) dueFor(key int64) time.Time {
+	shared := (*Task)(c).spec()
+	if shared.zone != nil {
+		return shared.scheduler.clock.epoch.Add(time.Duration(c.offset)).In(shared.zone)
 	}
-	return epoch.Add(time.Duration(c.entry.When))
+	return shared.scheduler.clock.epoch.Add(time.Duration(key))
 }
 
 // Next has nothing to add, because expand has stored the only due time.
@@ -120,10 +129,13 @@ func (t *Task) expand() *taskState {
 	s := &t.expanded.taskState
 	switch {
 	case t.compactStarted():
-		due := t.scheduler().clock.onWallNow(t.compactDue())
-		a := &attempt{task: t, number: 1, due: due, returned: !t.compactExecuting()}
+		a := t.partition().timedAttempts[t]
+		if a == nil {
+			a = newAttempt(t, 1, t.scheduler().clock.onWallNow(t.compactDue()))
+			a.returned = t.returned
+		}
 		t.expanded.compactAttempt = a
-		s.trigger.state.Runs, s.runCount, s.lastRun = 1, 1, due
+		s.trigger.state.Runs, s.runCount, s.lastRun = 1, 1, a.due
 		if t.compactExecuting() {
 			s.runs.add(a)
 		}
@@ -142,51 +154,156 @@ func (t *Task) name() string {
 
 // requeue puts a task that is new in its first place.
 func (t *Task) requeue(p *partition) {
-	switch {
-	case t.expanded != nil:
+	if t.expanded != nil {
 		t.expanded.requeue(p.scheduler.clock.now())
-	case (*compactTrigger)(t).isAt() || t.offset == 0: // The task may be due already.
-		p.enqueueAt(t, t.compactDue(), p.scheduler.clock.now())
-	default:
-		p.addToElapsedWheel(t, t.entry.When)
+	} else {
+		t.requeueCompact(p, t.entry.When)
 	}
+}
+
+// requeueCompact makes a compact task wait for the due time that has the given key.
+func (t *Task) requeueCompact(p *partition, key int64) {
+	if c := (*compactTrigger)(t); c.isAt() || t.offset == 0 { // The task may be due already.
+		p.enqueueAt(t, c.dueFor(key), p.scheduler.clock.now())
+	} else {
+		p.addToElapsedWheel(t, key)
+	}
+}
+
+// rescheduleCompact is Reschedule for a task that is compact and can stay so. For any other,
+// it does nothing and reports false.
+func (t *Task) rescheduleCompact(trig trigger.Trigger) bool {
+	oneShot, _ := oneShotOf(trig)
+	old := t.spec()
+	offset, key, zone, ok := old.scheduler.clock.compactTimes(&oneShot)
+	if !ok {
+		return false
+	}
+	p := t.lock()
+	defer p.mu.Unlock()
+	if t.expanded != nil || t.ended() || t.compactExecuting() || p.closed {
+		return false
+	}
+	if t.spec().zone != zone {
+		t.sharedSpec.Store(old.inZone(zone))
+	}
+	t.offset = offset
+	t.requeueCompact(p, key)
+	return true
 }
 
 // replaceOldestRun lets a task that has just been queued interrupt a run without waiting for a worker.
 func (t *Task) replaceOldestRun(now time.Time) {
-	if t.expanded != nil && t.spec.Overlap == policy.OverlapReplace {
+	if t.expanded != nil && t.spec().Overlap == policy.OverlapReplace {
 		t.expanded.requeue(now)
 	}
 }
 
+// compactStep is a worker's work on a compact task. Like those of step, its methods are
+// called with the partition's lock held, and release it around user code.
+type compactStep struct {
+	task         *Task
+	due, started time.Time // zero unless something needs them, which saves reading the clock
+	timed        *attempt  // the job's context, if the task has a Timeout
+	result       outcome
+}
+
 func (t *Task) takeStep(p *partition) {
-	if t.expanded != nil || t.spec.Timeout > 0 || t.spec.Misfire == policy.MisfireSkip || p.scheduler.subscribers.present() {
+	w := compactStep{task: t}
+	if t.expanded == nil && w.mayStart(p) {
+		w.execute(p)
+	} else {
 		t.expand().takeStep()
-		return
 	}
-	job := t.job
+}
+
+// mayStart reports whether the task's firing simply starts its run.
+func (w *compactStep) mayStart(p *partition) bool {
+	shared := w.task.spec()
+	maySkip := shared.Misfire == policy.MisfireSkip
+	if !maySkip && shared.Timeout == 0 && !p.scheduler.subscribers.present() {
+		return true
+	}
+	w.started = p.scheduler.clock.now()
+	w.due = onWall(w.task.compactDue(), w.started)
+	if maySkip {
+		if action, _ := shared.Decide(&policy.Firing{Due: w.due, Now: w.started}); action != policy.Start {
+			return false
+		}
+	}
+	return !w.due.After(w.started) // The wall clock may have stepped back.
+}
+
+func (w *compactStep) execute(p *partition) {
+	t, job := w.task, w.task.job
+	if t.spec().Timeout > 0 {
+		w.timed = newAttempt(t, 1, w.due)
+		p.timedAttempts[t] = w.timed
+	}
 	p.park(t)
 	p.running++
-	var result outcome
 	p.unlockForUserCode()
 	defer func() {
 		p.lockAfterUserCode()
-		t.finishAttempt(p, &result)
+		w.finishAttempt(p)
 	}()
-	result.call(t, (*compactContext)(t), job)
+	if !w.started.IsZero() && p.scheduler.subscribers.present() {
+		defer w.call(job) // The job runs even if a subscriber calls runtime.Goexit.
+		t.emit(Event{Kind: EventStart, Due: w.due, Attempt: 1, Elapsed: w.started.Sub(w.due)})
+	} else {
+		w.call(job)
+	}
 }
 
-func (t *Task) finishAttempt(p *partition, result *outcome) {
-	if t.expanded == nil && result.err == nil && !p.scheduler.subscribers.present() {
-		p.running--
-		p.end(t, endedNormally)
-		p.release(t)
+func (w *compactStep) call(job Job) {
+	if w.timed != nil {
+		w.result.call(w.task, w.timed.withTimeout(), job)
+	} else {
+		w.result.call(w.task, (*compactContext)(w.task), job)
+	}
+}
+
+func (w *compactStep) finishAttempt(p *partition) {
+	t, observed := w.task, p.scheduler.subscribers.present()
+	if t.expanded != nil || w.result.err != nil || observed && w.started.IsZero() {
+		full := step{t.expand(), p.scheduler.clock.now()}
+		defer func() { full.requeue(full.now) }()
+		delete(p.timedAttempts, t)
+		a := t.expanded.compactAttempt
+		full.finishAttempt(a, cmp.Or(w.started, a.due), &w.result)
 		return
 	}
-	w := step{t.expand(), p.scheduler.clock.now()}
-	defer func() { w.requeue(w.now) }()
-	a := t.expanded.compactAttempt
-	w.finishAttempt(a, a.due, result)
+	t.returned = true
+	if w.timed != nil {
+		w.timed.markReturned()
+	}
+	if !observed {
+		w.endAttempt(p, 0)
+		return
+	}
+	took := p.scheduler.clock.since(w.started)
+	p.unlockForUserCode()
+	defer func() {
+		p.lockAfterUserCode()
+		w.endAttempt(p, took)
+	}()
+	t.emit(Event{Kind: EventSuccess, Due: w.due, Attempt: 1, Elapsed: took})
+}
+
+func (w *compactStep) endAttempt(p *partition, took time.Duration) {
+	t := w.task
+	if w.timed != nil {
+		delete(p.timedAttempts, t)
+	}
+	if t.expanded != nil { // That happened while the success was being reported.
+		full := step{t.expand(), p.scheduler.clock.now()}
+		defer func() { full.requeue(full.now) }()
+		full.endAttempt(t.expanded.compactAttempt, w.started.Add(took), time.Time{})
+		return
+	}
+	p.running--
+	p.end(t, endedNormally)
+	p.release(t)
 }
 
 func (t *Task) cancel(p *partition) bool {
@@ -235,7 +352,7 @@ func (c *compactContext) inner(needDone bool) context.Context {
 	t := (*Task)(c)
 	p := t.lock()
 	defer p.mu.Unlock()
-	if t.expanded == nil && t.compactExecuting() && !needDone {
+	if t.expanded == nil && !t.returned && !needDone {
 		return context.Background()
 	}
 	t.expand()
@@ -262,5 +379,5 @@ func (c *compactContext) describe() (Run, bool) {
 		a := t.expanded.compactAttempt
 		return Run{Task: t, Due: a.due, Attempt: 1}, !a.returned
 	}
-	return Run{Task: t, Due: p.scheduler.clock.onWallNow(t.compactDue()), Attempt: 1}, t.compactExecuting()
+	return Run{Task: t, Due: p.scheduler.clock.onWallNow(t.compactDue()), Attempt: 1}, !t.returned
 }

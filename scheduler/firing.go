@@ -22,7 +22,7 @@ func (s *taskState) firing(now time.Time) policy.Firing {
 
 func (s *taskState) decide(now time.Time) (action policy.Action, after time.Time) {
 	firing := s.firing(now)
-	return s.task.spec.Decide(&firing)
+	return s.task.spec().Decide(&firing)
 }
 
 // fire starts or drops the firing that is due.
@@ -61,7 +61,7 @@ func (w *step) startRunNow() {
 	requested := w.runNowAt
 	w.runNowAt = time.Time{}
 	// A firing that this run delays beyond Grace is a new gap. Replays stay in the gap they are in.
-	if w.task.spec.Misfire == policy.MisfireSkip {
+	if w.task.spec().Misfire == policy.MisfireSkip {
 		w.trigger.inGap = false
 	}
 	w.execute(w.startRun(requested, w.now), requested)
@@ -75,7 +75,7 @@ func (w *step) catchUp(tr *triggerState, first *attempt, started time.Time) {
 	if !tr.dueBy(started) {
 		return
 	}
-	after, gap := w.task.spec.CatchUp(tr.state.After, started)
+	after, gap := w.task.spec().CatchUp(tr.state.After, started)
 	if after.After(tr.state.After) {
 		tr.advance(after)
 		w.askTrigger(tr)
@@ -125,12 +125,12 @@ func (s *taskState) firingWaitsForRun(now time.Time) bool {
 // runNowGoesFirst reports whether the run of RunNow may start before the next firing.
 func (s *taskState) runNowGoesFirst(now time.Time) bool {
 	firing := s.firing(now)
-	return !s.trigger.dueBy(now) || s.task.spec.RunNowGoesFirst(s.runNowAt, &firing)
+	return !s.trigger.dueBy(now) || s.task.spec().RunNowGoesFirst(s.runNowAt, &firing)
 }
 
 // firingReplacesRetry reports whether the next firing would interrupt the run of a before
 // that run's retry could start.
 func (s *taskState) firingReplacesRetry(a *attempt, retryAt, now time.Time) bool {
 	firing := s.firing(now)
-	return s.trigger.hasNext && a == s.runs.oldest && s.task.spec.ReplacesRetry(retryAt, s.pausedEitherWay(), &firing)
+	return s.trigger.hasNext && a == s.runs.oldest && s.task.spec().ReplacesRetry(retryAt, s.pausedEitherWay(), &firing)
 }

@@ -27,7 +27,7 @@ type Info struct {
 
 // Info returns the task's current state.
 func (t *Task) Info() Info {
-	info := Info{Group: t.spec.group}
+	info := Info{Group: t.spec().group}
 	p := t.lock()
 	trig := t.describe(&info)
 	p.mu.Unlock()

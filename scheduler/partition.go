@@ -44,6 +44,8 @@ type partition struct {
 	skew       int64     // wall-clock time minus elapsed time, as of the last step of the wall clock
 	jobWrapped sync.Cond // signals that a task's job is no longer being wrapped in middleware
 
+	timedAttempts map[*Task]*attempt // of the executing tasks that have a Timeout and no room for their attempt
+
 	queue        wheel.Queue
 	exemptQueue  wheel.Queue
 	parked       wheel.List
@@ -73,6 +75,7 @@ func newPartitions(s *Scheduler) []partition {
 		p := &partitions[i]
 		p.scheduler, p.index = s, uint8(i)
 		p.jobWrapped.L = &p.mu
+		p.timedAttempts = map[*Task]*attempt{}
 		p.nextTick.Store(wheel.Never)
 		p.oldest.Store(wheel.Never)
 	}

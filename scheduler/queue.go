@@ -31,7 +31,7 @@ func (p *partition) enqueue(t *Task, to place, key int64) {
 // countQueued records that t has entered a queue, with 1, or has left it, with -1.
 func (p *partition) countQueued(t *Task, change int) {
 	p.queued += change
-	if onQueue := t.spec.onQueue; onQueue != nil {
+	if onQueue := t.spec().onQueue; onQueue != nil {
 		(*onQueue)(change)
 	}
 }

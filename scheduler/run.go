@@ -11,7 +11,7 @@ import (
 
 // startRun adds a run, and returns its first attempt, which the caller must execute.
 func (s *taskState) startRun(due, now time.Time) *attempt {
-	first := &attempt{task: s.task, number: 1, due: onWall(due, now)}
+	first := newAttempt(s.task, 1, onWall(due, now))
 	s.runs.add(first)
 	s.runCount++
 	s.lastRun = now
@@ -62,45 +62,51 @@ func (o *outcome) call(t *Task, ctx runContext, job Job) {
 // executing until then, so Wait and Shutdown return after its log line and its event.
 func (w *step) finishAttempt(a *attempt, started time.Time, result *outcome) {
 	finished := w.now
-	a.returned = true
-	a.endContext()
+	a.markReturned()
 	w.lastErr = result.err
-	retryAt, retrying := w.planRetry(a, result, finished)
+	retryAt := w.planRetry(a, result, finished)
+	retrying := !retryAt.IsZero()
 	if result.err != nil && !retrying {
 		w.failures++
 	}
 
-	defer func() {
-		w.task.partition().running--
-		if retrying {
-			w.waitForRetry(a, retryAt, finished)
-		} else {
-			w.endRun(a, finished)
-		}
-		if w.trigger.needsAsking() {
-			w.askTrigger(w.trigger)
-		}
-	}()
+	defer w.endAttempt(a, finished, retryAt)
 	if result.err != nil || w.task.scheduler().subscribers.present() {
 		w.unlocked(func() { a.reportOutcome(result.err, retrying, started, finished) })
 	}
 }
 
-// planRetry reports whether another attempt follows a, and when.
-func (s *taskState) planRetry(a *attempt, result *outcome, now time.Time) (at time.Time, ok bool) {
-	retry := s.task.spec.Retry
-	if result.err == nil || result.permanent || retry.Exhausted(a.number) || a.interrupted || !s.mayRetry() {
-		return time.Time{}, false
+// endAttempt follows the report of an attempt. It ends the run, unless retryAt is set.
+func (w *step) endAttempt(a *attempt, finished, retryAt time.Time) {
+	w.task.partition().running--
+	if retryAt.IsZero() {
+		w.endRun(a, finished)
+	} else {
+		w.waitForRetry(a, retryAt, finished)
 	}
-	at = now.Add(retry.Backoff(a.number))
-	return at, !s.firingReplacesRetry(a, at, now)
+	if w.trigger.needsAsking() {
+		w.askTrigger(w.trigger)
+	}
+}
+
+// planRetry returns when another attempt follows a, or the zero time if none does.
+func (s *taskState) planRetry(a *attempt, result *outcome, now time.Time) time.Time {
+	retry := &s.task.spec().Retry
+	if result.err == nil || result.permanent || retry.Exhausted(a.number) || a.interrupted || !s.mayRetry() {
+		return time.Time{}
+	}
+	at := now.Add(retry.Backoff(a.number))
+	if s.firingReplacesRetry(a, at, now) {
+		return time.Time{}
+	}
+	return at
 }
 
 func (s *taskState) mayRetry() bool { return !s.task.ended() && !s.task.partition().closed }
 
 // waitForRetry lets the next attempt of a run take the place of the one that failed.
 func (s *taskState) waitForRetry(failed *attempt, at, now time.Time) {
-	next := &attempt{task: s.task, number: failed.number + 1, due: failed.due}
+	next := newAttempt(s.task, failed.number+1, failed.due)
 	s.runs.replace(failed, next)
 	s.runs.startWaiting(next, at)
 	if s.trigger.latestRun == failed {
@@ -122,9 +128,8 @@ func (s *taskState) endRun(last *attempt, now time.Time) {
 // interrupt tells an executing attempt to stop. If the attempt is a retry that has not
 // started, its run fails at once.
 func (s *taskState) interrupt(a *attempt, now time.Time) {
-	a.interrupted = true
+	a.markInterrupted()
 	if !a.waiting {
-		a.endContext()
 		return
 	}
 	s.runs.stopWaiting(a)

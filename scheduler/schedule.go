@@ -51,7 +51,7 @@ func (s *Scheduler) prepare(trig trigger.Trigger, job Job, opts []Option) (*Task
 	if err != nil {
 		return nil, err
 	}
-	task := &Task{job: job, spec: s.specs.intern(spec{scheduler: s, options: options})}
+	task := newTask(s.specs.intern(spec{scheduler: s, options: options}), job)
 	task.initState(name, first)
 	return task, nil
 }

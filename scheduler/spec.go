@@ -15,6 +15,13 @@ type spec struct {
 	options
 }
 
+// inZone returns the spec that differs from s only in its zone.
+func (s *spec) inZone(zone *time.Location) *spec {
+	wanted := *s
+	wanted.zone = zone
+	return s.scheduler.specs.intern(wanted)
+}
+
 // maxSpecs bounds what a scheduler remembers when every task has options of its own.
 const maxSpecs = 1024
 

@@ -108,7 +108,7 @@ func (s *taskState) nextStep(now time.Time, paused bool) (kind stepKind, at time
 }
 
 // busy reports whether as many runs are under way as Concurrency allows.
-func (s *taskState) busy() bool { return s.runs.count >= s.task.spec.concurrency }
+func (s *taskState) busy() bool { return s.runs.count >= s.task.spec().concurrency }
 
 // pausedEitherWay reports whether the task or its scheduler is paused.
 func (s *taskState) pausedEitherWay() bool { return s.paused || s.task.partition().paused }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -16,22 +17,31 @@ import (
 type Task struct {
 	entry wheel.Entry // must be the first field, for taskOf
 
-	// These two are fixed once the task is live.
-	spec           *spec
+	// These two are read without a lock. Once the task is live, only the spec's zone can change.
+	sharedSpec     atomic.Pointer[spec]
 	partitionIndex uint8
 
 	// The partition's lock guards the rest, and entry.
 	place    place
 	ending   ending
 	wrapping wrapping
-	job      Job // nil once the task has been released
+	compactFlags
+	job Job // nil once the task has been released
 	compactFields
+}
+
+func newTask(shared *spec, job Job) *Task {
+	t := &Task{job: job}
+	t.sharedSpec.Store(shared)
+	return t
 }
 
 // taskOf returns the task whose first field is e. A pointer back would make a task larger than 64 bytes.
 func taskOf(e *wheel.Entry) *Task { return (*Task)(unsafe.Pointer(e)) }
 
-func (t *Task) scheduler() *Scheduler { return t.spec.scheduler }
+func (t *Task) spec() *spec { return t.sharedSpec.Load() }
+
+func (t *Task) scheduler() *Scheduler { return t.spec().scheduler }
 
 func (t *Task) partition() *partition { return &t.scheduler().partitions[t.partitionIndex] }
 
@@ -87,9 +97,14 @@ func (t *Task) RunNow() error {
 // Reschedule replaces the task's trigger, which starts from a fresh
 // [trigger.State]. Runs under way and a pause continue. After an error, which
 // is as for RunNow or names what is wrong with trig, nothing has changed.
+//
+// A pending one-shot of 64 bytes keeps that size if trig is an After or an At.
 func (t *Task) Reschedule(trig trigger.Trigger) error {
 	if err := trigger.Validate(trig); err != nil {
 		return err
+	}
+	if t.rescheduleCompact(trig) {
+		return nil
 	}
 	fresh, err := t.scheduler().startTrigger(trig, t.lockedName())
 	if err != nil {
