@@ -174,8 +174,7 @@ func (t *Task) requeueCompact(p *partition, key int64) {
 // it does nothing and reports false.
 func (t *Task) rescheduleCompact(trig trigger.Trigger) bool {
 	oneShot, _ := oneShotOf(trig)
-	old := t.spec()
-	offset, key, zone, ok := old.scheduler.clock.compactTimes(&oneShot)
+	offset, key, zone, ok := t.scheduler().clock.compactTimes(&oneShot)
 	if !ok {
 		return false
 	}
@@ -184,11 +183,14 @@ func (t *Task) rescheduleCompact(trig trigger.Trigger) bool {
 	if t.expanded != nil || t.ended() || t.compactExecuting() || p.closed {
 		return false
 	}
-	if t.spec().zone != zone {
-		t.sharedSpec.Store(old.inZone(zone))
+	oldZone := t.spec().zone
+	if zone != oldZone {
+		t.sharedSpec.Store(t.spec().inZone(zone))
 	}
 	t.offset = offset
-	t.requeueCompact(p, key)
+	if sameClock := (zone == nil) == (oldZone == nil); !sameClock || !p.postpone(t, key) {
+		t.requeueCompact(p, key)
+	}
 	return true
 }
 

@@ -25,9 +25,19 @@ type Info struct {
 	LastErr  error     // of the attempt that ended last, or of a trigger that failed
 }
 
+// Name returns the task's [Name], which may be empty. Unlike Info, it allocates nothing.
+func (t *Task) Name() string {
+	p := t.lock()
+	defer p.mu.Unlock()
+	return t.name()
+}
+
+// Group returns the task's [Group], which may be empty. Unlike Info, it allocates nothing.
+func (t *Task) Group() string { return t.spec().group }
+
 // Info returns the task's current state.
 func (t *Task) Info() Info {
-	info := Info{Group: t.spec().group}
+	info := Info{Group: t.Group()}
 	p := t.lock()
 	trig := t.describe(&info)
 	p.mu.Unlock()

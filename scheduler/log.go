@@ -24,10 +24,10 @@ func LoggerFrom(ctx context.Context) *slog.Logger {
 
 func (t *Task) logger() *slog.Logger {
 	var labels []any
-	if name := t.lockedName(); name != "" {
+	if name := t.Name(); name != "" {
 		labels = append(labels, "task", name)
 	}
-	if group := t.spec().group; group != "" {
+	if group := t.Group(); group != "" {
 		labels = append(labels, "group", group)
 	}
 	return t.scheduler().Logger().With(labels...)
@@ -36,7 +36,7 @@ func (t *Task) logger() *slog.Logger {
 // logFailure logs err, with the attempt if there is one, and with the stack of a panic.
 // In a flood of failures it only counts it. The caller holds no lock.
 func (t *Task) logFailure(level slog.Level, message string, a *attempt, err error) {
-	if !t.scheduler().failureLog.Allow(cmp.Or(t.lockedName(), t.spec().group)) {
+	if !t.scheduler().failureLog.Allow(cmp.Or(t.Name(), t.Group())) {
 		return
 	}
 	// The logger and the error's methods are user code too, and there is nowhere to report their panic.

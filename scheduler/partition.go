@@ -65,9 +65,12 @@ const (
 	placeParked                    // It waits for a run to end, its trigger to answer, or Task.Resume.
 )
 
+// keepsOrder reports whether tasks with one due time start in the order in which they got it.
+func (s *Scheduler) keepsOrder() bool { return s.workers.Limit() == 1 }
+
 func newPartitions(s *Scheduler) []partition {
 	n := partitionCount
-	if s.workers.Limit() == 1 {
+	if s.keepsOrder() {
 		n = 1 // Tasks with one due time keep their order only within a partition.
 	}
 	partitions := make([]partition, n)

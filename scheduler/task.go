@@ -106,7 +106,7 @@ func (t *Task) Reschedule(trig trigger.Trigger) error {
 	if t.rescheduleCompact(trig) {
 		return nil
 	}
-	fresh, err := t.scheduler().startTrigger(trig, t.lockedName())
+	fresh, err := t.scheduler().startTrigger(trig, t.Name())
 	if err != nil {
 		return err
 	}
@@ -134,13 +134,6 @@ func (t *Task) addRuns(change func(s *taskState, now time.Time)) error {
 	}
 	t.expand().apply(change)
 	return nil
-}
-
-// lockedName takes the lock to read the task's name.
-func (t *Task) lockedName() string {
-	p := t.lock()
-	defer p.mu.Unlock()
-	return t.name()
 }
 
 // Wait waits until the task has ended and no attempt of it is under way. It

@@ -45,6 +45,20 @@ func (p *partition) addToWallWheel(t *Task, key int64, now time.Time) {
 	}
 }
 
+// postpone gives a task that waits in a wheel a later key on the same clock, without moving it.
+// It reports false if the task must be moved instead.
+func (p *partition) postpone(t *Task, key int64) bool {
+	switch {
+	case p.scheduler.keepsOrder():
+		return false // A postponed task could fall behind one that got the same key later.
+	case t.place == placeElapsedWheel:
+		return p.elapsedWheel.Postpone(&t.entry, key)
+	case t.place == placeWallWheel:
+		return p.wallWheel.Postpone(&t.entry, key)
+	}
+	return false
+}
+
 // tickBy makes sure that the partition gets a tick at the given key or sooner.
 func (p *partition) tickBy(key int64) {
 	if key < p.nextTick.Load() {

@@ -4,7 +4,7 @@ package wheel
 // so that linking allocates nothing. An entry is in at most one list.
 type Entry struct {
 	next, prev *Entry
-	When       int64 // must not change while the entry is in a Wheel
+	When       int64 // only Postpone may change it while the entry is in a Wheel
 }
 
 // Unlink takes e out of the Wheel or List that holds it.

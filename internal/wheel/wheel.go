@@ -1,22 +1,22 @@
 // Package wheel is a hierarchical timing wheel with a min-heap for what is
 // near. It takes integers and knows nothing of clocks, goroutines or jobs.
 //
-// Read the integers as nanoseconds. A tick is then 4 ms, and each of the seven
+// Read the integers as nanoseconds. A tick is then 17 ms, and each of the seven
 // levels has 64 slots, 64 times as wide as those below:
 //
-//	level   0      1       2      3       4      5        6
-//	slot    4 ms   268 ms  17 s   18 min  20 h   52 days  9 years
+//	level   0      1      2      3       4         5         6
+//	slot    17 ms  1.1 s  69 s   73 min  3.3 days  208 days  37 years
 //
 // Written in base 64, a tick has one digit per level. An entry waits at the
 // highest level where its tick differs from the cursor, in the slot that its
 // digit names. With the cursor at 0, an entry due in 30 minutes has the digits
-// 1 40 49 33, and waits in slot 1 of level 3. Shortly before that slot begins,
-// the cursor jumps to 1 0 0 0 and the slot cascades: the entry moves to slot 40
-// of level 2, later to slot 49 of level 1, to slot 33 of level 0, and at last
-// to the heap, which gives it out at its exact nanosecond.
+// 26 12 24, and waits in slot 26 of level 2. One tick before that slot begins,
+// the cursor jumps to 26 0 0 and the slot cascades: the entry moves to slot 12
+// of level 1, later to slot 24 of level 0, and at last to the heap, which
+// returns it at its exact nanosecond.
 //
 // Adding and unlinking are O(1), an entry moves at most once per level, and the
-// heap holds only the next 20 ms. A bitmap per level finds the next occupied
+// heap holds only the next two ticks. A bitmap per level finds the next occupied
 // slot, so empty ones cost nothing.
 package wheel
 
@@ -29,13 +29,14 @@ import (
 const Never = math.MaxInt64
 
 const (
-	tickBits = 22
+	// Each occupied slot of level 0 costs a wake-up, and a wider one makes the heap larger.
+	tickBits = 24
 	slotBits = 6
 	slots    = 1 << slotBits
 	levels   = 7
 
 	// leadTicks is how early a slot cascades, so that the work is done before its first entry is due.
-	leadTicks = 4
+	leadTicks = 1
 )
 
 // Wheel gives out entries in order of When, and equal ones in the order added.
@@ -75,6 +76,18 @@ func (w *Wheel) place(e *Entry) (wake int64) {
 	w.slots[level][slot].Push(e)
 	w.occupied[level] |= 1 << slot
 	return wakeFor(tick >> shift << shift)
+}
+
+// Postpone changes the When of an entry of the wheel to a later one, and leaves the entry in its
+// slot, so that it touches no other entry. The slot's cascade then moves the entry to the right
+// one, where it counts as added at that moment. Postpone does nothing and reports false if when
+// is earlier than e.When, or if the entry may be in the heap.
+func (w *Wheel) Postpone(e *Entry, when int64) bool {
+	if when < e.When || e.When>>tickBits <= w.cursor {
+		return false
+	}
+	e.When = when
+	return true
 }
 
 func wakeFor(slotStart int64) int64 { return (slotStart - leadTicks) << tickBits }

@@ -37,7 +37,7 @@ var outcomes = map[scheduler.EventKind]string{
 type historyRecord struct {
 	id                   int64
 	name, group, outcome string
-	oneShot              bool
+	namedOneShot         bool
 	due, ended           time.Time
 	attempt              int // 0 unless it is an attempt
 	duration             time.Duration
@@ -62,7 +62,7 @@ type source struct {
 
 func (r *historyRecord) source() source {
 	s := source{group: r.group, named: r.name != "", unsuccessful: r.outcome != succeeded}
-	if !r.oneShot {
+	if !r.namedOneShot {
 		s.name = r.name
 	}
 	return s
@@ -83,8 +83,8 @@ func (h *history) observe(e scheduler.Event, now time.Time) {
 	if e.Kind == scheduler.EventStart {
 		return
 	}
-	info := e.Task.Info()
-	r := historyRecord{name: info.Name, group: info.Group, oneShot: info.OneShot, outcome: outcomes[e.Kind], due: e.Due, ended: now}
+	r := historyRecord{name: e.Task.Name(), group: e.Task.Group(), outcome: outcomes[e.Kind], due: e.Due, ended: now}
+	r.namedOneShot = r.name != "" && e.Task.Info().OneShot
 	if e.Kind != scheduler.EventSkipped && e.Kind != scheduler.EventMissed {
 		r.attempt, r.duration = e.Attempt, e.Elapsed
 		r.message, r.stack = messageAndStack(e.Err)

@@ -63,14 +63,13 @@ func (c *Collector) observe(e scheduler.Event) {
 		c.lateness.Observe(e.Elapsed.Seconds())
 		return
 	}
-	info := e.Task.Info()
-	c.groups.get(info.Group).observe(e)
-	if info.Name != "" && (e.Kind == scheduler.EventSuccess || e.Kind == scheduler.EventFailure) {
+	c.groups.get(e.Task.Group()).observe(e)
+	if name := e.Task.Name(); name != "" && (e.Kind == scheduler.EventSuccess || e.Kind == scheduler.EventFailure) {
 		// The scheduler calls a trigger as a run starts. If the trigger fails, the task
 		// ends, but that run may still succeed afterwards. Its success then counts as a
 		// failure too, so that alerts see the failure as the task's latest outcome.
-		failed := e.Kind == scheduler.EventFailure || info.LastErr != nil
-		c.tasks.recordOutcome(info.Name, e.Kind == scheduler.EventSuccess, failed)
+		failed := e.Kind == scheduler.EventFailure || e.Task.Info().LastErr != nil
+		c.tasks.recordOutcome(name, e.Kind == scheduler.EventSuccess, failed)
 	}
 }
 
