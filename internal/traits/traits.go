@@ -33,3 +33,18 @@ type InlineTrigger interface{ Inline() Inline }
 
 // Inline says that a trigger's Next is quick and calls no user code.
 type Inline bool
+
+// CalendarTrigger is implemented by the built-in triggers that are not a plain period or
+// one-shot: those that read a calendar, follow their runs, or are wrapped.
+type CalendarTrigger interface{ Calendar() Calendar }
+
+// Calendar says how a trigger's due times relate to the calendar.
+type Calendar struct {
+	Zone          *time.Location // the zone that the trigger names, or nil
+	ReadsLocation bool           // Its due times depend on State.Location.
+
+	// NextInPast is Next for a range that has passed, with no run counted. A trigger that
+	// does not count from start also gives the due times before start. It is nil for a
+	// trigger whose due times follow its runs.
+	NextInPast func(start, after time.Time, location *time.Location) (time.Time, bool)
+}

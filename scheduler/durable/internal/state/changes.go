@@ -1,0 +1,148 @@
+package state
+
+import "cmp"
+
+// effects is what a task's transitions have done beyond its own state and runs.
+type effects struct {
+	history   []HistoryRow
+	failures  []FailureRow
+	repaired  []FailureRow
+	largeArgs string // the JSON of new arguments that need a row
+	dropArgs  bool   // Large arguments may have gone out of use.
+	discarded bool   // The row is deleted unread.
+
+	declined  bool // Nothing is written but the places of rows.
+	moved     bool
+	movedRuns []RunRow
+}
+
+func (t *Task) recordAttempt(run *Run, result Result) {
+	f := t.Firing
+	t.history = append(t.history, HistoryRow{
+		Key: t.Key, Handler: t.firingDefinition().Handler, Node: run.Node,
+		Shard: run.Shard, Shards: f.ShardCount(), Attempt: run.Attempt, Fence: run.Fence,
+		Due: f.Due, Zone: f.Zone, Started: cmp.Or(run.Started, t.now), Ended: t.now, Result: result,
+	})
+}
+
+// recordGap records dropped firings from due on. A gap that goes on has one record.
+func (t *Task) recordGap(due Instant, why Outcome) {
+	if n := len(t.history); n > 0 && t.history[n-1].Outcome == why {
+		return
+	}
+	t.history = append(t.history, HistoryRow{
+		Key: t.Key, Handler: t.Definition.Handler, Shards: t.options.Shards,
+		Due: due, Zone: t.zoneOf(t.firstCursor()), Started: t.now, Ended: t.now, Result: Result{Outcome: why},
+	})
+}
+
+// Changes is what must be written for some tasks, in the transaction that has locked them.
+// Applying the fields in their order gives the right result.
+type Changes struct {
+	Defined []TaskRow // rows to create, or to write whole
+	Updated []TaskRow // rows whose definition stays
+	Moved   []TaskRow // rows of which only the place changes
+
+	EndedRuns []RunRow
+	Runs      []RunRow
+
+	Args       []ArgsRow
+	UnusedArgs []ArgsRow // Of these tasks' arguments, only those of the definition and of Reference stay.
+
+	Failures []FailureRow
+	Repaired []FailureRow // failures to delete
+	History  []HistoryRow
+
+	Removed []string // the keys of the tasks to delete
+	Purged  []string // those of them that may have rows in other tables, which go too
+}
+
+// Add adds what the task's transitions have changed, and reports whether there was anything.
+func (c *Changes) Add(t *Task) (changed bool) {
+	before := c.count()
+	switch {
+	case t.declined:
+		if t.moved {
+			c.Moved = append(c.Moved, t.stored)
+		}
+		c.Runs = append(c.Runs, t.movedRuns...)
+	case t.discarded, t.Canceled && !t.Declared && t.Firing == nil:
+		c.addRemoval(t)
+	case t.stateErr == nil:
+		c.addTask(t)
+		c.addRuns(t)
+		c.addArgs(t)
+		c.Failures = append(c.Failures, t.failures...)
+		c.Repaired = append(c.Repaired, t.repaired...)
+	}
+	c.History = append(c.History, t.history...)
+	return c.count() != before
+}
+
+func (c *Changes) count() int {
+	return len(c.Defined) + len(c.Updated) + len(c.Moved) + len(c.Runs) + len(c.EndedRuns) + len(c.Removed)
+}
+
+// Row returns the task's row.
+func (t *Task) Row() TaskRow {
+	row := TaskRow{
+		Key: t.Key, Definition: t.Definition, State: encode(&t.State), Place: placeIn(t.taskQueue(), t.Wake()),
+		Status: t.Status(), Failing: t.LastError != "", Address: t.stored.Address,
+	}
+	if !t.Declared {
+		row.RetainSince = t.Ended
+	}
+	switch {
+	case t.Firing != nil && t.Firing.Interrupted:
+		row.Activity = Stopping
+	case t.Firing != nil:
+		row.Activity = Active
+	}
+	return row
+}
+
+func (c *Changes) addTask(t *Task) {
+	switch row := t.Row(); {
+	case row.Definition != t.stored.Definition:
+		c.Defined = append(c.Defined, row)
+	case row.State != t.stored.State:
+		c.Updated = append(c.Updated, row)
+	}
+}
+
+func (c *Changes) addRuns(t *Task) {
+	for _, run := range t.runs {
+		switch {
+		case run.unreadable != nil:
+		case !run.done():
+			row := RunRow{Key: t.Key, Shard: run.Shard, State: encode(run), Place: placeIn(t.runQueue(run), t.wakeOf(run))}
+			if row != run.stored {
+				c.Runs = append(c.Runs, row)
+			}
+		case run.stored.Key != "":
+			c.EndedRuns = append(c.EndedRuns, run.stored)
+		}
+	}
+}
+
+func (c *Changes) addArgs(t *Task) {
+	if t.largeArgs != "" {
+		c.Args = append(c.Args, ArgsRow{t.Key, t.Definition.Args, t.largeArgs})
+	}
+	if t.dropArgs {
+		inUse := ArgsRow{Key: t.Key}
+		if t.Firing != nil && t.Firing.Definition != nil && t.Firing.Definition.Args.IsReference() {
+			inUse.Reference = t.Firing.Definition.Args
+		}
+		c.UnusedArgs = append(c.UnusedArgs, inUse)
+	}
+}
+
+// addRemoval spares the other tables for a plain task, which is the common case of Cancel.
+func (c *Changes) addRemoval(t *Task) {
+	c.Removed = append(c.Removed, t.Key)
+	args := t.Definition.Args
+	if t.discarded || t.dropArgs || args == "" || args.IsReference() || len(t.runs) > 0 || t.Failures > 0 {
+		c.Purged = append(c.Purged, t.Key)
+	}
+}

@@ -1,0 +1,133 @@
+package state
+
+import "github.com/tickwheel/tickwheel/internal/policy"
+
+// Call is the arguments of one call of Schedule or Declare.
+type Call struct {
+	Handler, Trigger, Options string
+	JSON                      string // of the arguments
+	Args                      Args   // ArgsOf(JSON)
+	Restart                   bool
+}
+
+func (c *Call) definition() Definition {
+	return Definition{Handler: c.Handler, Trigger: c.Trigger, Options: c.Options, Args: c.Args}
+}
+
+// Schedule applies a call of Schedule, where the last call wins.
+func (t *Task) Schedule(call *Call) {
+	old := t.Definition
+	sameWork := old.Handler == call.Handler && old.Args == call.Args
+	same := sameWork && old.Options == call.Options && sameTrigger(t.TriggerText(), call.Trigger) && !t.locationChanged()
+	if same && !t.Canceled && !call.Restart {
+		t.scheduleAgain()
+		return
+	}
+
+	if !t.triggerOf(&t.Cursor).oneShot {
+		t.keepDueFirings()
+	}
+	if t.Firing != nil && !sameWork {
+		t.keepFiringDefinition()
+		t.abandonFiring()
+	}
+	if t.Firing != nil && call.Restart {
+		t.Firing.HoldsNext = true
+	}
+	t.Declared = false
+	t.define(call)
+	t.restart("", 0)
+}
+
+// scheduleAgain applies a call of Schedule that names what the task already has.
+func (t *Task) scheduleAgain() {
+	if t.Text != "" { // The caller has taken over the operator's trigger.
+		t.Definition.Trigger, t.Text, t.PassedUntil = t.Text, "", 0
+	}
+	if t.Declared {
+		t.Declared = false
+		t.plan() // If the task has ended, its retention starts now.
+	}
+	// A new Start would give At a new jitter, and so perhaps a later firing.
+	if t.Ended == 0 || isAt(t.TriggerText()) && t.After != 0 {
+		return
+	}
+	// Starting again after the last firing repeats a relative trigger such as After. One
+	// whose dates have passed has nothing to do, and is left as it was.
+	before := t.State
+	if t.restart("", t.After); t.Ended != 0 {
+		t.State = before
+	}
+}
+
+// Declare applies a call of Declare, which changes only what differs from the previous one.
+// If the trigger differs, it returns the trigger that was in force.
+func (t *Task) Declare(call *Call) (replaced string) {
+	old := t.Definition
+	isNew := t.isNew() || t.Canceled && !t.Declared
+	newTrigger := !sameTrigger(old.Trigger, call.Trigger) || t.definedLocationChanged()
+	t.Declared = true
+
+	if old.Handler != call.Handler || old.Args != call.Args || old.Options != call.Options {
+		t.keepFiringDefinition()
+	}
+	if !isNew && !newTrigger {
+		t.define(call)
+		t.Definition.Trigger = old.Trigger // The two may write one instant in different zones.
+		t.readDefinition()
+		return ""
+	}
+	if !isNew {
+		replaced = t.TriggerText()
+		t.keepDueFirings()
+	}
+	t.define(call)
+	t.restart("", 0)
+	return replaced
+}
+
+// definedLocationChanged is locationChanged for the definition's trigger, even if an operator's is in force.
+func (t *Task) definedLocationChanged() bool {
+	return t.reader.trigger(t.Definition.Trigger).ReadsLocation && t.locationChanged()
+}
+
+func (t *Task) define(call *Call) {
+	if call.Args != t.Definition.Args {
+		t.dropArgs = t.dropArgs || t.Definition.Args.IsReference()
+		if call.Args.IsReference() {
+			t.largeArgs = call.JSON
+		}
+	}
+	t.Definition = call.definition()
+}
+
+// keepFiringDefinition lets the firing under way keep its handler, options and arguments,
+// although the task's are about to change.
+func (t *Task) keepFiringDefinition() {
+	if f := t.Firing; f != nil && f.Definition == nil {
+		kept := t.Definition
+		kept.Trigger = ""
+		f.Definition = &kept
+	}
+}
+
+// firingDefinition returns the definition of the firing under way.
+func (t *Task) firingDefinition() *Definition {
+	if t.Firing.Definition != nil {
+		return t.Firing.Definition
+	}
+	return &t.Definition
+}
+
+// firingPolicy returns the timeout and retries of the firing under way.
+func (t *Task) firingPolicy() *policy.Policy {
+	return &t.reader.options(t.firingDefinition().Options).Policy
+}
+
+// releaseFiringDefinition undoes keepFiringDefinition.
+func (t *Task) releaseFiringDefinition() {
+	if kept := t.Firing.Definition; kept != nil {
+		t.dropArgs = t.dropArgs || kept.Args.IsReference()
+		t.Firing.Definition = nil
+	}
+}

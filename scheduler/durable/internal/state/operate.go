@@ -1,0 +1,65 @@
+package state
+
+import "cmp"
+
+// Cancel ends the task, and reports whether that kept a firing from beginning. The row of a
+// declared task stays, so that the next Declare does not bring the task back.
+func (t *Task) Cancel() (prevented bool) {
+	if t.stateErr != nil {
+		t.discarded = true
+		return false
+	}
+	if t.Ended != 0 && t.LastError == "" {
+		return false // The task stays remembered, so that scheduling it again does not repeat it.
+	}
+	idle := t.Cursor
+	idle.Finished = cmp.Or(idle.Finished, t.now) // A fixed delay names no due time until its run has ended.
+	prevented = t.hasRequests() || t.NextDue() != 0 || t.ask(&idle) != 0
+
+	t.Canceled, t.Paused, t.LastError = true, false, ""
+	t.RunNowAt, t.Retries, t.Backfills, t.RepairsSince = 0, nil, nil, 0
+	t.abandonFiring()
+	t.plan()
+	return prevented
+}
+
+// Pause holds the task's firings and retries.
+func (t *Task) Pause() { t.Paused = t.Ended == 0 }
+
+// Resume ends a pause.
+func (t *Task) Resume() {
+	if t.Paused && t.Firing != nil {
+		t.Firing.ReplayUntil = t.now
+	}
+	t.Paused = false
+}
+
+// RunNow asks for one extra firing.
+func (t *Task) RunNow() { t.RunNowAt, t.Ended = cmp.Or(t.RunNowAt, t.now), 0 }
+
+// Interrupt tells the attempts of the firing under way to stop, and starts no more of them.
+func (t *Task) Interrupt() {
+	if t.Firing != nil {
+		t.Firing.Interrupted = true
+		t.dropWaitingRuns()
+	}
+}
+
+// Reschedule puts an operator's trigger in force.
+func (t *Task) Reschedule(triggerText string) {
+	t.PassedUntil = max(t.PassedUntil, t.After)
+	t.restart(triggerText, 0)
+}
+
+// Restore undoes Reschedule, and Cancel of a declared task. The definition's trigger does
+// not go back to due times that the task has passed.
+func (t *Task) Restore() {
+	if t.Text != "" || t.Canceled {
+		t.restart("", max(t.PassedUntil, t.After))
+	}
+}
+
+// hasRequests reports whether an operator has asked for a firing that has yet to begin.
+func (t *Task) hasRequests() bool {
+	return t.RunNowAt != 0 || len(t.Retries) > 0 || len(t.Backfills) > 0
+}

@@ -1,0 +1,94 @@
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// Place is where a row waits: in which queue, and until when. It is zero for a row that
+// no node need look at.
+type Place struct {
+	Queue string
+	Wake  Instant
+}
+
+func placeIn(q Queue, wake Instant) Place {
+	if wake == 0 {
+		return Place{}
+	}
+	return Place{q.String(), wake}
+}
+
+// TaskRow is a row of tickwheel_tasks. The fields after State are derived from it for the
+// sake of queries.
+type TaskRow struct {
+	Key        string
+	Definition Definition // whose Args is empty if they were not read
+	State      string
+
+	Place
+	Status      string
+	Failing     bool
+	Activity    Activity
+	RetainSince Instant // when the task ended, unless it is declared
+
+	Address string // where the database keeps the locked row, if it says
+}
+
+// Activity says whether a task has a firing under way.
+type Activity int64
+
+// The activities.
+const (
+	Inactive Activity = iota
+	Active
+	Stopping // The firing has been interrupted.
+)
+
+// RunRow is a row of tickwheel_runs.
+type RunRow struct {
+	Key   string
+	Shard int
+	State string
+	Place
+}
+
+// FailureRow is a row of tickwheel_failures. Its state is a FailedFiring.
+type FailureRow struct {
+	Key        string
+	Due, Ended Instant
+	State      string
+}
+
+// ArgsRow is a row of tickwheel_arguments.
+type ArgsRow struct {
+	Key       string
+	Reference Args
+	JSON      string
+}
+
+// HistoryRow is a row of tickwheel_history.
+type HistoryRow struct {
+	ID                     int64
+	Key, Handler, Node     string
+	Shard, Shards, Attempt int
+	Fence                  int64
+	Due, Started, Ended    Instant
+	Zone                   string // of Due, if its trigger names one
+	Result
+}
+
+var errDamaged = errors.New("it is damaged")
+
+func encode[T any](v T) string {
+	text, _ := json.Marshal(v) // Plain data cannot fail.
+	return string(text)
+}
+
+// decode refuses a field that it does not know, but fills in the others.
+func decode[T any](text string, v *T) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(v)
+}

@@ -1,0 +1,226 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Run is one shard of the firing under way. It waits for a node, is leased, or is done.
+type Run struct {
+	Shard   int     `json:"-"`
+	Wake    Instant `json:"wake"` // when it may start, or when its lease ends; none once it is done
+	Attempt int     `json:"attempt,omitzero"`
+	Lost    int     `json:"lost,omitzero"`    // attempts that lost their lease
+	Expired int     `json:"expired,omitzero"` // those of them whose node never reported it, and may have crashed
+
+	// OfferedTo is the ID of the node whose share the run is. Others leave it alone for a while.
+	OfferedTo string `json:"offered_to,omitzero"`
+
+	// These are set while it is leased.
+	Fence   int64   `json:"fence,omitzero"`
+	Owner   string  `json:"owner,omitzero"` // the node's ID
+	Node    string  `json:"node,omitzero"`  // the node's name
+	Started Instant `json:"started,omitzero"`
+	Renewed bool    `json:"renewed,omitzero"` // So the node certainly knows of its claim.
+
+	stored     RunRow // zero unless the run has a row
+	unreadable error
+}
+
+func (r *Run) leased() bool  { return r.Fence != 0 }
+func (r *Run) done() bool    { return r.Wake == 0 }
+func (r *Run) waiting() bool { return !r.leased() && !r.done() }
+
+// isRetry reports whether an attempt of the run has failed. Losing a lease is no failure.
+func (r *Run) isRetry() bool { return r.Attempt > r.Lost }
+
+// Outcome is how an attempt ended, or why firings were dropped.
+type Outcome string
+
+// The outcomes. Package durable says what they mean.
+const (
+	NeverStarted Outcome = "" // The run goes back as it was, and the history says nothing.
+	Success      Outcome = "success"
+	Retry        Outcome = "retry"
+	Failure      Outcome = "failure"
+	Lost         Outcome = "lost"
+	Interrupted  Outcome = "interrupted"
+	Released     Outcome = "released"
+	Skipped      Outcome = "skipped"
+	Missed       Outcome = "missed"
+)
+
+// Result is how an attempt ended on its node. Retry is a failure that may be retried.
+type Result struct {
+	Outcome Outcome
+	Message string
+}
+
+// The messages of the outcomes that no handler has returned.
+const (
+	LeaseLostMessage   = "durable: the run's lease was lost"
+	InterruptedMessage = "durable: the run was interrupted"
+	crashedMessage     = "durable: the run's node died each time it ran, at last with no other suspect beside it"
+)
+
+// maxReportedLosses is how many leases a live node may lose for one run, whatever its retry policy.
+const maxReportedLosses = 3
+
+// Lease names one attempt of a task's run.
+type Lease struct {
+	Shard int
+	Fence int64
+	Owner string
+}
+
+// Runs returns the unfinished runs of the firing under way that have been read.
+func (t *Task) Runs() []*Run {
+	if t.Firing != nil && t.Firing.Run != nil {
+		return []*Run{t.Firing.Run}
+	}
+	return slices.DeleteFunc(slices.Clone(t.runs), (*Run).done)
+}
+
+// HasRunRows reports whether the firing under way has runs with rows of their own. A node
+// needs those that it claims or reports on, and a caller or operator needs them all.
+func (t *Task) HasRunRows() bool { return t.Firing != nil && t.Firing.Run == nil }
+
+// NeedsAllRuns reports whether a node needs all of those rows too.
+func (t *Task) NeedsAllRuns() bool { return t.HasRunRows() && t.overlaps() }
+
+// leasedRun returns the run if the attempt still has it. A lease that has run out is good
+// until someone claims the run.
+func (t *Task) leasedRun(l Lease) *Run {
+	if t.Firing == nil {
+		return nil
+	}
+	run := t.Firing.Run
+	if i := slices.IndexFunc(t.runs, func(r *Run) bool { return r.Fence == l.Fence }); i >= 0 {
+		run = t.runs[i]
+	}
+	if run == nil || run.unreadable != nil || (Lease{run.Shard, run.Fence, run.Owner}) != l {
+		return nil
+	}
+	return run
+}
+
+// Renew extends a lease, and reports false if the attempt no longer has it. It also applies
+// the overlap policy, for which no node may have a free worker to claim the task.
+func (t *Task) Renew(l Lease, by time.Duration) bool {
+	run := t.leasedRun(l)
+	if run == nil {
+		return false
+	}
+	run.Wake, run.Renewed = t.now.Add(by), true
+	t.applyOverlap()
+	return true
+}
+
+// Finish records the result of an attempt, and reports false if it no longer has its lease.
+func (t *Task) Finish(l Lease, result Result) bool {
+	run := t.leasedRun(l)
+	if run == nil {
+		return false
+	}
+	retry := t.firingPolicy().Retry
+	switch result.Outcome {
+	case NeverStarted, Released:
+		t.endAttempt(run, result, t.now)
+	case Lost:
+		if retry.Exhausted(run.Attempt) && run.Lost-run.Expired+1 >= maxReportedLosses {
+			t.endAttempt(run, Result{Failure, result.Message}, 0)
+		} else {
+			t.endAttempt(run, result, t.now)
+		}
+	case Retry:
+		retryAt := t.now.Add(retry.Backoff(run.Attempt))
+		if retry.Exhausted(run.Attempt) || t.Firing.Abandoned || t.Firing.Interrupted || t.replacesRetry(retryAt) {
+			t.endAttempt(run, Result{Failure, result.Message}, 0)
+		} else {
+			t.endAttempt(run, result, retryAt)
+		}
+	default:
+		t.endAttempt(run, result, 0)
+	}
+	return true
+}
+
+// expire ends an attempt whose lease has run out. It gives the run up only if it was the
+// one suspect on its node, and the node had got as far as calling it.
+func (t *Task) expire(run *Run) {
+	if run.suspicion() == SuspectAlone && run.Renewed && t.firingPolicy().Retry.Exhausted(run.Attempt) {
+		t.endAttempt(run, Result{Failure, crashedMessage}, 0)
+		return
+	}
+	run.Expired++
+	t.endAttempt(run, Result{Lost, LeaseLostMessage}, t.now)
+}
+
+// endAttempt records how an attempt ended. The run waits until again, or is done if that is none.
+func (t *Task) endAttempt(run *Run, result Result, again Instant) {
+	f := t.Firing
+	if f.Interrupted && result.Outcome == Failure {
+		result.Outcome = Interrupted
+	}
+	if result.Outcome != NeverStarted {
+		t.recordAttempt(run, result)
+	}
+	switch result.Outcome {
+	case NeverStarted, Released:
+		run.Attempt--
+	case Lost:
+		run.Lost++
+	}
+	*run = Run{Shard: run.Shard, Wake: again, Attempt: run.Attempt, Lost: run.Lost, Expired: run.Expired, stored: run.stored}
+
+	switch {
+	case again == 0:
+		t.endRun(run, result)
+	case f.Abandoned || f.Interrupted:
+		t.dropRun(run)
+	}
+}
+
+// dropWaitingRuns ends the runs of a firing that may start no more attempts.
+func (t *Task) dropWaitingRuns() {
+	for _, run := range t.Runs() {
+		if run.waiting() && run.unreadable == nil {
+			t.dropRun(run)
+		}
+	}
+}
+
+func (t *Task) dropRun(run *Run) {
+	result := Result{Interrupted, InterruptedMessage}
+	t.recordAttempt(run, result)
+	t.endRun(run, result)
+}
+
+func (t *Task) endRun(run *Run, result Result) {
+	f := t.Firing
+	run.Wake = 0
+	if result.Outcome != Success {
+		f.Failed = append(f.Failed, run.Shard)
+		f.Error = cmp.Or(f.Error, result.Message)
+	}
+	if f.Run == nil {
+		f.Unfinished--
+	}
+	if f.Unfinished <= 0 {
+		t.endFiring()
+	}
+}
+
+// heldByPause reports whether a pause keeps a waiting run from starting.
+func (t *Task) heldByPause(run *Run) bool {
+	return t.Paused && (run.isRetry() || !t.Firing.ignoresPause())
+}
+
+// wakeOf returns when a node must next look at a run, if ever.
+func (t *Task) wakeOf(run *Run) Instant {
+	if run.waiting() && t.heldByPause(run) {
+		return 0
+	}
+	return run.Wake
+}

@@ -1,0 +1,137 @@
+// Package state holds the transitions of a stored task. They are pure: they read no clock,
+// touch no database and start no goroutine.
+//
+// A node locks a task's row, has a [Reader] turn it into a [Task] at the database's time,
+// calls a transition, and stores the [Changes]. The transitions are those of callers
+// (define.go), of operators (operate.go, repair.go) and of nodes (claim.go, run.go).
+//
+// A task has at most one firing under way, which has a run for each shard. A single run is
+// kept in the task's row. Several runs have a row each, and whoever changes one of those
+// holds the lock on the task's row, so every transition sees the task at rest.
+package state
+
+import (
+	"cmp"
+	"time"
+)
+
+// Task is a stored task, as read at one instant.
+type Task struct {
+	Key        string
+	Definition Definition
+	State
+
+	// Unreadable says why this node cannot run the task, such as an option of a newer release
+	// or a zone that the node lacks. The node may still record its own attempts, and apply
+	// what an operator asks for, unless Changeable objects.
+	Unreadable error
+
+	now      Instant
+	reader   *Reader
+	options  Options
+	stored   TaskRow // zero for a task that is new
+	stateErr error
+	runs     []*Run // of a firing with several runs, those that have been read or changed
+	effects
+}
+
+// State is what changes as a task runs. It is stored as JSON, from which zero fields are
+// left out. A later release may add fields, and this one leaves a row that has them alone.
+type State struct {
+	Cursor
+
+	// Replaced holds earlier triggers that still had a firing due when they were replaced,
+	// oldest first. Their firings come before those of Cursor.
+	Replaced []Cursor `json:"replaced,omitempty"`
+
+	// PassedUntil is how far the defined trigger had got when an operator replaced it.
+	PassedUntil Instant `json:"passed_until,omitzero"`
+
+	// StaleSince is set when a node that cannot read the trigger needed its next due time.
+	StaleSince Instant `json:"stale_since,omitzero"`
+
+	// NextHasWaited exempts the next firing from Grace; see Firing.HoldsNext.
+	NextHasWaited bool `json:"next_has_waited,omitzero"`
+
+	// These are the firings that operators have asked for, and that have yet to begin.
+	RunNowAt     Instant        `json:"run_now_at,omitzero"`
+	Retries      []FailedFiring `json:"retries,omitempty"`
+	Backfills    []Instant      `json:"backfills,omitempty"`    // in order
+	RepairsSince Instant        `json:"repairs_since,omitzero"` // since when the next of those two lists has waited
+
+	Declared bool    `json:"declared,omitzero"` // Only nodes that declare the task run it.
+	Paused   bool    `json:"paused,omitzero"`
+	Canceled bool    `json:"canceled,omitzero"` // Unless it is declared, the row goes once no attempt is executing.
+	Ended    Instant `json:"ended,omitzero"`
+
+	Firing *Firing `json:"firing,omitzero"` // the one under way
+	Fence  int64   `json:"fence,omitzero"`  // the highest given out
+
+	LastRun   Instant `json:"last_run,omitzero"`
+	LastError string  `json:"last_error,omitzero"`
+	Firings   int     `json:"firings,omitzero"`
+	Failures  int     `json:"failures,omitzero"`
+}
+
+// The statuses of a task.
+const (
+	Waiting  = "waiting"
+	Running  = "running"
+	Paused   = "paused"
+	Finished = "finished"
+	Failed   = "failed"
+	Canceled = "canceled" // The task is gone, but for an attempt that is still executing.
+)
+
+// Status returns where the task stands.
+func (t *Task) Status() string {
+	switch {
+	case t.stateErr != nil:
+		return t.stored.Status
+	case t.Canceled && !t.Declared:
+		return Canceled
+	case t.Ended != 0 && t.LastError != "":
+		return Failed
+	case t.Ended != 0:
+		return Finished
+	case t.Paused:
+		return Paused
+	case t.Firing != nil:
+		return Running
+	}
+	return Waiting
+}
+
+// Changeable returns an error if the task's state cannot be read, so that writing it would
+// erase something. Only Cancel and Claim may be called for such a task.
+func (t *Task) Changeable() error { return t.stateErr }
+
+// Now returns the database's time at which the task was read.
+func (t *Task) Now() Instant { return t.now }
+
+// Shards returns how many runs each further firing will have.
+func (t *Task) Shards() int { return t.options.Shards }
+
+// Wake returns when a node must next look at the task's row, if ever.
+func (t *Task) Wake() Instant {
+	wake := t.StaleSince
+	if f := t.Firing; f != nil {
+		if f.Run != nil {
+			wake = earlier(wake, t.wakeOf(f.Run))
+		}
+		return earlier(wake, t.overlapAt())
+	}
+	wake = earlier(wake, t.RunNowAt)
+	if t.repairIsReady() {
+		wake = earlier(wake, t.RepairsSince)
+	}
+	if !t.Paused {
+		wake = earlier(wake, t.NextDue())
+	}
+	return wake
+}
+
+// DueZone returns the zone in which the due time of the firing under way names its day.
+func (t *Task) DueZone() *time.Location {
+	return cmp.Or(t.reader.NamedZone(t.Firing.Zone), t.location(&t.Cursor))
+}
