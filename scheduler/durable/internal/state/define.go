@@ -14,6 +14,15 @@ func (c *Call) definition() Definition {
 	return Definition{Handler: c.Handler, Trigger: c.Trigger, Options: c.Options, Args: c.Args}
 }
 
+// Defines reports whether the task has the call's definition.
+func (c *Call) Defines(t *Task) bool {
+	d := c.definition()
+	if sameTrigger(d.Trigger, t.Definition.Trigger) {
+		d.Trigger = t.Definition.Trigger
+	}
+	return d == t.Definition
+}
+
 // Schedule applies a call of Schedule, where the last call wins.
 func (t *Task) Schedule(call *Call) {
 	old := t.Definition

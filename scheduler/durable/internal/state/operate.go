@@ -23,6 +23,11 @@ func (t *Task) Cancel() (prevented bool) {
 	return prevented
 }
 
+// Placeholder returns a row that stands for a key that no task has. Cancel removes it, and reports false.
+func Placeholder(key string) *TaskRow {
+	return &TaskRow{Key: key, Definition: Definition{Args: "null"}, State: encode(State{Canceled: true, Ended: 1}), Status: Canceled}
+}
+
 // Pause holds the task's firings and retries.
 func (t *Task) Pause() { t.Paused = t.Ended == 0 }
 

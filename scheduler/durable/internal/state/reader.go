@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -52,7 +53,7 @@ func (t *Task) isNew() bool { return t.stored.Key == "" }
 func (r *Reader) Task(row *TaskRow, now Instant) *Task {
 	t := &Task{Key: row.Key, Definition: row.Definition, now: now, reader: r, stored: *row}
 	err := decode(row.State, &t.State)
-	if err == nil && !t.plausible() {
+	if err == nil && !t.plausible() || err != nil && !json.Valid([]byte(row.State)) {
 		err = errDamaged
 	}
 	if err != nil {

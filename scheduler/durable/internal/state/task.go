@@ -12,6 +12,7 @@ package state
 
 import (
 	"cmp"
+	"errors"
 	"time"
 )
 
@@ -105,6 +106,9 @@ func (t *Task) Status() string {
 // Changeable returns an error if the task's state cannot be read, so that writing it would
 // erase something. Only Cancel and Claim may be called for such a task.
 func (t *Task) Changeable() error { return t.stateErr }
+
+// IsDamaged reports whether the task's state is one that no release can have written.
+func (t *Task) IsDamaged() bool { return errors.Is(t.stateErr, errDamaged) }
 
 // Now returns the database's time at which the task was read.
 func (t *Task) Now() Instant { return t.now }

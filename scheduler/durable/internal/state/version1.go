@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"slices"
 	"strings"
 )
 
@@ -40,25 +39,48 @@ func (t *Task) MayHaveFailedShards() bool {
 	return t.Failures > 0 || t.Firing != nil && t.Firing.Error != ""
 }
 
-// AddVersion1Failures makes the firings that failed under version 1 known to RetryFailed.
-// It takes the records of the shards that failed for good and did not succeed afterwards.
-func (t *Task) AddVersion1Failures(records []HistoryRow) {
-	byDue := map[Instant][]HistoryRow{}
-	for _, record := range records {
-		byDue[record.Due] = append(byDue[record.Due], record)
-	}
-	for due, records := range byDue {
-		failed, ended := FailedFiring{Due: due, Zone: t.zoneOf(&t.Cursor)}, Instant(0)
-		for _, record := range records {
-			failed.Shards, ended = max(failed.Shards, record.Shards), max(ended, record.Ended)
-			failed.Failed = append(failed.Failed, record.Shard)
+// maxVersion1Firings is how many of a task's latest firings a migration searches for failed shards.
+const maxVersion1Firings = 200
+
+// Version1Outcomes collects how the shards of a task's latest firings ended under version 1.
+type Version1Outcomes struct {
+	firings map[Instant]*version1Firing
+}
+
+type version1Firing struct {
+	FailedFiring
+	ended Instant
+	seen  []bool // by shard
+}
+
+// Add takes a record that ended a run. Records must come newest first.
+func (o *Version1Outcomes) Add(r *HistoryRow) {
+	f := o.firings[r.Due]
+	if f == nil && len(o.firings) < maxVersion1Firings && r.Shards > 0 && r.Shards <= MaxShards {
+		if o.firings == nil {
+			o.firings = map[Instant]*version1Firing{}
 		}
-		slices.Sort(failed.Failed)
-		failed.Failed = slices.Compact(failed.Failed)
-		if t.Firing != nil && t.Firing.Due == due {
-			t.Firing.Failed = failed.Failed
-		} else if failed.plausible() {
-			t.rememberFailure(failed, ended)
+		f = &version1Firing{FailedFiring{Due: r.Due, Shards: r.Shards}, r.Ended, make([]bool, r.Shards)}
+		o.firings[r.Due] = f
+	}
+	if f == nil || r.Shard < 0 || r.Shard >= f.Shards || f.seen[r.Shard] {
+		return
+	}
+	f.seen[r.Shard] = true
+	if r.Outcome != Success {
+		f.Failed = append(f.Failed, r.Shard)
+	}
+}
+
+// AddVersion1Failures makes the firings that failed under version 1 known to RetryFailed.
+func (t *Task) AddVersion1Failures(o *Version1Outcomes) {
+	for due, f := range o.firings {
+		switch {
+		case t.Firing != nil && t.Firing.Due == due:
+			t.Firing.Failed = f.Failed
+		case len(f.Failed) > 0:
+			f.Zone = t.zoneOf(&t.Cursor)
+			t.rememberFailure(f.FailedFiring, f.ended)
 		}
 	}
 }

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+)
+
+// This file deletes what has outlived its retention. An operation with a limit deletes about
+// so many rows and returns their number. It passes over rows that another node is deleting.
+
+var (
+	lockOldestHistory = statement{sql: `SELECT id, ended_at FROM tickwheel_history ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED`}
+	deleteHistory     = statement{sql: `DELETE FROM tickwheel_history WHERE id BETWEEN $1 AND $2 AND ended_at < $3`}
+)
+
+// PruneHistory deletes records that ended before cutoff. It looks only at the lowest IDs,
+// which spares the table an index by time.
+func (s *Session) PruneHistory(cutoff state.Instant, limit int) (deleted int, err error) {
+	oldest, err := query(s, &lockOldestHistory, func(row scanner, r *state.HistoryRow) error {
+		return row.Scan(&r.ID, (*int64)(&r.Ended))
+	}, int64(limit))
+	if err != nil {
+		return 0, err
+	}
+	for deleted < len(oldest) && oldest[deleted].Ended < cutoff {
+		deleted++
+	}
+	if deleted == 0 {
+		return 0, nil
+	}
+	return deleted, s.exec(&deleteHistory, oldest[0].ID, oldest[deleted-1].ID, int64(cutoff))
+}
+
+var lockExpiredTasks = statement{sql: `
+	SELECT task_key FROM tickwheel_tasks WHERE retain_since > 0 AND retain_since < $1
+	ORDER BY retain_since LIMIT $2 FOR UPDATE SKIP LOCKED`,
+}
+
+// PruneTasks deletes tasks that ended before cutoff and are not declared.
+func (s *Session) PruneTasks(cutoff state.Instant, limit int) (int, error) {
+	keys, err := query(s, &lockExpiredTasks, scanValue[string], int64(cutoff), int64(limit))
+	if err != nil {
+		return 0, err
+	}
+	return len(keys), s.removeTasks(&state.Changes{Removed: keys, Purged: keys})
+}
+
+var (
+	lockExpiredFailures = statement{sql: `
+		SELECT task_key FROM tickwheel_failures WHERE ended_at < $1 ORDER BY ended_at LIMIT $2 FOR UPDATE SKIP LOCKED`,
+	}
+	deleteExpiredFailures = statement{
+		sql:   `DELETE FROM tickwheel_failures WHERE task_key IN ($1, ...) AND ended_at < $2`,
+		mysql: `DELETE f FROM tickwheel_failures f FORCE INDEX (PRIMARY) WHERE task_key IN ($1, ...) AND ended_at < $2`,
+	}
+)
+
+// PruneFailures deletes failed firings that ended before cutoff.
+func (s *Session) PruneFailures(cutoff state.Instant, limit int) (int, error) {
+	keys, err := query(s, &lockExpiredFailures, scanValue[string], int64(cutoff), int64(limit))
+	if err != nil || len(keys) == 0 {
+		return 0, err
+	}
+	return len(keys), s.exec(&deleteExpiredFailures, keys, int64(cutoff))
+}
+
+var deleteDeadNodes = statement{sql: `DELETE FROM tickwheel_nodes WHERE live_until < $1`}
+
+// PruneNodes deletes the nodes that have not been live since cutoff.
+func (s *Session) PruneNodes(cutoff state.Instant) error {
+	return s.exec(&deleteDeadNodes, int64(cutoff))
+}

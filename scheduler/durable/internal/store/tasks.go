@@ -1,0 +1,148 @@
+package store
+
+import (
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+)
+
+// This file reads and locks the rows of tickwheel_tasks by their keys.
+
+// scanTask scans the columns that every query for tasks selects. On PostgreSQL the first
+// is where a locked row lies, which spares its update a search.
+func scanTask(row scanner, t *state.TaskRow) error {
+	d := &t.Definition
+	return row.Scan(&t.Address, &t.Key, &d.Handler, &d.Trigger, &d.Options, (*string)(&d.Args),
+		&t.State, &t.Queue, (*int64)(&t.Wake), &t.Status)
+}
+
+var selectTask = statement{sql: `
+	SELECT '', task_key, handler, trigger_text, options, args, task_state, queue, wake_at, status
+	FROM tickwheel_tasks WHERE task_key = $1`,
+}
+
+// Task returns the task with the given key, or nil. It waits for no lock.
+func (s *Session) Task(key string) (*state.TaskRow, error) {
+	return queryRow(s, &selectTask, scanTask, key)
+}
+
+var lockTask = statement{
+	sql: `
+		SELECT '', task_key, handler, trigger_text, options, args, task_state, queue, wake_at, status
+		FROM tickwheel_tasks WHERE task_key = $1 FOR UPDATE`,
+	postgres: `
+		SELECT ctid::text, task_key, handler, trigger_text, options, args, task_state, queue, wake_at, status
+		FROM tickwheel_tasks WHERE task_key = $1 FOR UPDATE`,
+}
+
+// LockTask returns the task with the given key, or nil. It waits for whoever has the lock.
+//
+// In a user's transaction on MySQL, a missing key gives a [state.Placeholder] instead. At
+// the default isolation, locking a missing key would lock its neighbours, which holds up
+// other keys and deadlocks with their transactions.
+func (s *Session) LockTask(key string) (*state.TaskRow, error) {
+	if s.joined && s.dialect == mysql {
+		return s.InsertOrLockTask(state.Placeholder(key))
+	}
+	return queryRow(s, &lockTask, scanTask, key)
+}
+
+var lockFreeTasks = statement{
+	sql: `
+		SELECT '', task_key, handler, trigger_text, options, CASE WHEN $2 = 1 THEN args ELSE '' END,
+			task_state, queue, wake_at, status
+		FROM tickwheel_tasks WHERE task_key IN ($1, ...) FOR UPDATE SKIP LOCKED`,
+	postgres: `
+		SELECT ctid::text, task_key, handler, trigger_text, options, CASE WHEN $2 = 1 THEN args ELSE '' END,
+			task_state, queue, wake_at, status
+		FROM tickwheel_tasks WHERE task_key = ANY($1) FOR UPDATE SKIP LOCKED`,
+}
+
+// LockFreeTasks returns those of the tasks that no other transaction has locked.
+func (s *Session) LockFreeTasks(keys []string, withArgs bool) ([]state.TaskRow, error) {
+	return query(s, &lockFreeTasks, scanTask, keys, flag(withArgs))
+}
+
+var selectExistingKeys = statement{sql: `SELECT task_key FROM tickwheel_tasks WHERE task_key IN ($1, ...)`}
+
+// ExistingKeys returns those of the keys that a task has.
+func (s *Session) ExistingKeys(keys []string) ([]string, error) {
+	return query(s, &selectExistingKeys, scanValue[string], keys)
+}
+
+var insertTask = statement{
+	sql: `
+		INSERT INTO tickwheel_tasks (task_key, task_state, queue, wake_at, status, failing, activity, retain_since,
+			handler, trigger_text, options, args)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (task_key) DO NOTHING`,
+	mysql: `
+		INSERT IGNORE INTO tickwheel_tasks (task_key, task_state, queue, wake_at, status, failing, activity, retain_since,
+			handler, trigger_text, options, args)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+}
+
+// InsertTask stores a task unless its key is taken, and reports whether it did.
+func (s *Session) InsertTask(t *state.TaskRow) (bool, error) {
+	inserted, err := s.execCounting(&insertTask, allValues(t)...)
+	return inserted == 1, err
+}
+
+var insertOrLockTask = statement{
+	sql: `
+		INSERT INTO tickwheel_tasks (task_key, task_state, queue, wake_at, status, failing, activity, retain_since,
+			handler, trigger_text, options, args)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (task_key) DO UPDATE SET failing = 0 WHERE false`,
+	mysql: `
+		INSERT INTO tickwheel_tasks (task_key, task_state, queue, wake_at, status, failing, activity, retain_since,
+			handler, trigger_text, options, args)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON DUPLICATE KEY UPDATE failing = failing`,
+}
+
+// InsertOrLockTask stores a task unless its key is taken, and returns the row that has the
+// key now. Either way that row is locked.
+func (s *Session) InsertOrLockTask(t *state.TaskRow) (*state.TaskRow, error) {
+	inserted, err := s.execCounting(&insertOrLockTask, allValues(t)...)
+	if err != nil {
+		return nil, err
+	}
+	// MySQL counts an untouched row too, if the connection has clientFoundRows.
+	if inserted == 1 && s.dialect != mysql {
+		return t, nil
+	}
+	return queryRow(s, &lockTask, scanTask, t.Key)
+}
+
+var selectStoppingTasks = statement{sql: `
+	SELECT '', task_key, handler, trigger_text, options, '', task_state, queue, wake_at, status
+	FROM tickwheel_tasks WHERE activity = 2`,
+}
+
+// StoppingTasks returns the tasks whose firing has been interrupted and has yet to end.
+func (s *Session) StoppingTasks() ([]state.TaskRow, error) {
+	return query(s, &selectStoppingTasks, scanTask)
+}
+
+var selectArgs = statement{sql: `SELECT args FROM tickwheel_arguments WHERE task_key = $1 AND reference = $2`}
+
+// Args returns the JSON of a task's arguments. It is empty if the row that they refer to is missing.
+func (s *Session) Args(key string, args state.Args) (string, error) {
+	if !args.IsReference() {
+		return string(args), nil
+	}
+	return queryValue[string](s, &selectArgs, key, string(args))
+}
+
+var selectFailure = statement{sql: `
+	SELECT task_key, due_at, ended_at, firing_state FROM tickwheel_failures
+	WHERE task_key = $1 AND due_at BETWEEN $2 AND $3 AND ended_at >= $4
+	ORDER BY due_at DESC LIMIT 1`,
+}
+
+// Failure returns the task's latest failed firing that was due in a range and ended no
+// earlier than cutoff, or nil.
+func (s *Session) Failure(key string, from, to, cutoff state.Instant) (*state.FailureRow, error) {
+	return queryRow(s, &selectFailure, func(row scanner, f *state.FailureRow) error {
+		return row.Scan(&f.Key, (*int64)(&f.Due), (*int64)(&f.Ended), &f.State)
+	}, key, int64(from), int64(to), int64(cutoff))
+}

@@ -1,0 +1,75 @@
+-- Times are microseconds since 1970 on the database's clock, and 0 is "none".
+-- Text is UTF-8 in binary columns, which no collation folds or pads.
+-- Run this file once. The next node to start moves the rows of tickwheel_tasks_v1 to the
+-- new tables, and records version 2.
+
+-- This comes first, so that a second run of the file stops before it has changed anything.
+ALTER TABLE tickwheel_history ADD COLUMN zone VARBINARY(255) NOT NULL DEFAULT '';
+
+-- The tasks and nodes tables lose columns that version 1 needs, so that a node of that
+-- version fails at once and can neither accept nor run a task.
+RENAME TABLE tickwheel_tasks TO tickwheel_tasks_v1;
+DROP TABLE IF EXISTS tickwheel_nodes;
+
+CREATE TABLE tickwheel_tasks (
+    task_key     VARBINARY(1024) PRIMARY KEY,
+    wake_at      BIGINT NOT NULL,
+    retain_since BIGINT NOT NULL,
+    failing      BIGINT NOT NULL,
+    activity     BIGINT NOT NULL,
+    queue        VARBINARY(2600) NOT NULL,
+    status       VARBINARY(32) NOT NULL,
+    handler      VARBINARY(255) NOT NULL,
+    trigger_text MEDIUMBLOB NOT NULL,
+    options      MEDIUMBLOB NOT NULL,
+    args         BLOB NOT NULL,
+    task_state   MEDIUMBLOB NOT NULL,
+    INDEX tickwheel_tasks_queue (queue, wake_at),
+    INDEX tickwheel_tasks_activity (activity),
+    INDEX tickwheel_tasks_retained (retain_since)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The unfinished runs of firings that have several.
+CREATE TABLE tickwheel_runs (
+    task_key  VARBINARY(1024) NOT NULL,
+    shard     BIGINT NOT NULL,
+    wake_at   BIGINT NOT NULL,
+    queue     VARBINARY(2600) NOT NULL,
+    run_state MEDIUMBLOB NOT NULL,
+    PRIMARY KEY (task_key, shard),
+    INDEX tickwheel_runs_queue (queue, wake_at)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- Arguments that are too large for their task's row, which holds the reference.
+CREATE TABLE tickwheel_arguments (
+    task_key  VARBINARY(1024) NOT NULL,
+    reference VARBINARY(255) NOT NULL,
+    args      MEDIUMBLOB NOT NULL,
+    PRIMARY KEY (task_key, reference)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The firings that failed for good, for RetryFailed.
+CREATE TABLE tickwheel_failures (
+    task_key     VARBINARY(1024) NOT NULL,
+    due_at       BIGINT NOT NULL,
+    ended_at     BIGINT NOT NULL,
+    firing_state MEDIUMBLOB NOT NULL,
+    PRIMARY KEY (task_key, due_at),
+    INDEX tickwheel_failures_ended (ended_at)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The declared tasks, and for how long the cluster has run without declaring each.
+CREATE TABLE tickwheel_declarations (
+    task_key       VARBINARY(1024) PRIMARY KEY,
+    undeclared_for BIGINT NOT NULL,
+    checked_at     BIGINT NOT NULL
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+CREATE TABLE tickwheel_nodes (
+    id         VARBINARY(32) PRIMARY KEY,
+    name       VARBINARY(255) NOT NULL,
+    node_state MEDIUMBLOB NOT NULL,
+    started_at BIGINT NOT NULL,
+    seen_at    BIGINT NOT NULL,
+    live_until BIGINT NOT NULL
+) ENGINE = InnoDB;

@@ -1,0 +1,74 @@
+-- Times are microseconds since 1970 on the database's clock, and 0 is "none".
+-- Run this file once, in one transaction. The next node to start moves the rows of
+-- tickwheel_tasks_v1 to the new tables, and records version 2.
+
+-- The tasks and nodes tables lose columns that version 1 needs, so that a node of that
+-- version fails at once and can neither accept nor run a task.
+ALTER TABLE tickwheel_tasks RENAME TO tickwheel_tasks_v1;
+DROP INDEX tickwheel_tasks_wake, tickwheel_tasks_activity, tickwheel_tasks_ended;
+DROP TABLE tickwheel_nodes;
+
+ALTER TABLE tickwheel_history ADD COLUMN zone text NOT NULL DEFAULT '';
+
+CREATE TABLE tickwheel_tasks (
+    task_key     text COLLATE "C" PRIMARY KEY,
+    wake_at      bigint NOT NULL,
+    retain_since bigint NOT NULL,
+    failing      bigint NOT NULL,
+    activity     bigint NOT NULL,
+    queue        text COLLATE "C" NOT NULL,
+    status       text NOT NULL,
+    handler      text COLLATE "C" NOT NULL,
+    trigger_text text NOT NULL,
+    options      text NOT NULL,
+    args         text NOT NULL,
+    task_state   text NOT NULL
+);
+CREATE INDEX tickwheel_tasks_queue ON tickwheel_tasks (queue, wake_at) WHERE wake_at > 0;
+CREATE INDEX tickwheel_tasks_activity ON tickwheel_tasks (activity) WHERE activity > 0;
+CREATE INDEX tickwheel_tasks_retained ON tickwheel_tasks (retain_since) WHERE retain_since > 0;
+
+-- The unfinished runs of firings that have several.
+CREATE TABLE tickwheel_runs (
+    task_key  text COLLATE "C" NOT NULL,
+    shard     bigint NOT NULL,
+    wake_at   bigint NOT NULL,
+    queue     text COLLATE "C" NOT NULL,
+    run_state text NOT NULL,
+    PRIMARY KEY (task_key, shard)
+);
+CREATE INDEX tickwheel_runs_queue ON tickwheel_runs (queue, wake_at) WHERE wake_at > 0;
+
+-- Arguments that are too large for their task's row, which holds the reference.
+CREATE TABLE tickwheel_arguments (
+    task_key  text COLLATE "C" NOT NULL,
+    reference text COLLATE "C" NOT NULL,
+    args      text NOT NULL,
+    PRIMARY KEY (task_key, reference)
+);
+
+-- The firings that failed for good, for RetryFailed.
+CREATE TABLE tickwheel_failures (
+    task_key     text COLLATE "C" NOT NULL,
+    due_at       bigint NOT NULL,
+    ended_at     bigint NOT NULL,
+    firing_state text NOT NULL,
+    PRIMARY KEY (task_key, due_at)
+);
+CREATE INDEX tickwheel_failures_ended ON tickwheel_failures (ended_at);
+
+-- The declared tasks, and for how long the cluster has run without declaring each.
+CREATE TABLE tickwheel_declarations (
+    task_key       text COLLATE "C" PRIMARY KEY,
+    undeclared_for bigint NOT NULL,
+    checked_at     bigint NOT NULL
+);
+
+CREATE TABLE tickwheel_nodes (
+    id         text COLLATE "C" PRIMARY KEY,
+    name       text COLLATE "C" NOT NULL,
+    node_state text NOT NULL,
+    started_at bigint NOT NULL,
+    seen_at    bigint NOT NULL,
+    live_until bigint NOT NULL
+);
