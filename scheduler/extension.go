@@ -21,6 +21,8 @@ func (h host) Time(instant int64) time.Time {
 	return clock.onWallNow(clock.epoch.Add(time.Duration(instant)))
 }
 
+func (h host) MaxTasks() int { return h.scheduler.registry.limit }
+
 func (h host) Starter(opts []Option, onQueue func(change int)) (extension.Starter, error) {
 	s := h.scheduler
 	name, options, err := applyOptions(opts)

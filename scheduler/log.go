@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/tickwheel/tickwheel/internal/extension"
 	"github.com/tickwheel/tickwheel/internal/workers"
 )
 
@@ -36,11 +37,11 @@ func (t *Task) logger() *slog.Logger {
 // logFailure logs err, with the attempt if there is one, and with the stack of a panic.
 // In a flood of failures it only counts it. The caller holds no lock.
 func (t *Task) logFailure(level slog.Level, message string, a *attempt, err error) {
-	if !t.scheduler().failureLog.Allow(cmp.Or(t.Name(), t.Group())) {
-		return
-	}
 	// The logger and the error's methods are user code too, and there is nowhere to report their panic.
 	workers.Guard(func() {
+		if errors.Is(err, extension.ErrHandedOver) || !t.scheduler().failureLog.Allow(cmp.Or(t.Name(), t.Group())) {
+			return
+		}
 		attrs := []slog.Attr{slog.String("trigger", t.Info().Trigger)}
 		if a != nil {
 			attrs = append(attrs, slog.Time("due", a.due), slog.Int("attempt", a.number))

@@ -7,8 +7,13 @@ package extension
 
 import (
 	"context"
+	"errors"
 	"time"
 )
+
+// ErrHandedOver marks the error of a job that was stopped so that another process can repeat
+// it. That is no fault, so the scheduler does not log it.
+var ErrHandedOver = errors.New("durable: the run was handed over, as its node is shutting down")
 
 // Host is a scheduler as its extensions see it. Instants are nanoseconds of elapsed time
 // on the scheduler's monotonic clock.
@@ -18,6 +23,9 @@ type Host[Option any] interface {
 
 	// Time converts an instant to the time that Run.Due would give for it.
 	Time(instant int64) time.Time
+
+	// MaxTasks returns Config.MaxTasks, which is zero for no limit.
+	MaxTasks() int
 
 	// Starter checks opts, and returns a function that starts one-shots with them.
 	// It refuses a Name, which only one of those tasks could have.

@@ -5,182 +5,189 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tickwheel/tickwheel/scheduler"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
 )
 
-// An attempt is a leased run on this node.
+// An attempt is a leased run on this node. This file takes it from the claim to its result.
 type attempt struct {
-	Run
-	handler string
-	args    string
-	timeout time.Duration
-	fn      handlerFunc
+	state.Attempt
+	node *Node
+	job  *job
+	json string // of the arguments, until the job is called
 
-	// Once the attempt is held, these two belong to the keeper.
-	renewed time.Time   // before the transaction that last set the lease began
-	expiry  *time.Timer // cancels it a lease after that, so before any other node may claim
+	// Once the attempt is held, these belong to the reporter.
+	renewed       time.Time   // before the transaction that last set the lease began
+	expiry        *time.Timer // cancels the attempt a lease after that, so before any other node may claim it
+	awaitsRenewal bool        // It starts only when a renewal has succeeded; see state.Run.Renewed.
+	inDoubt       bool        // A transaction that claimed or reported it may or may not have been committed.
 
-	cutShort atomic.Bool            // the scheduler canceled the handler's context
-	result   atomic.Pointer[result] // nil until it has ended
+	queued  atomic.Pointer[scheduler.Task] // while it waits for a worker
+	skipped atomic.Bool                    // It was canceled before the job was called.
+	result  atomic.Pointer[state.Result]   // nil until it has ended
 
 	mu         sync.Mutex // guards the rest
-	reason     error      // why the node wants the handler to stop
+	cause      error      // why the node wants the job to stop
 	endContext context.CancelCauseFunc
-}
-
-// cancel ends the handler's context, or keeps it from being called. The first
-// reason stands.
-func (a *attempt) cancel(reason error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.reason = cmp.Or(a.reason, reason)
-	if a.endContext != nil {
-		a.endContext(a.reason)
-	}
-}
-
-func (a *attempt) canceled() (reason error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.reason
-}
-
-type attemptID struct {
-	key   string
-	fence int64
 }
 
 type attemptKey struct{}
 
-// hold takes charge of attempts that were leased some time after began.
-func (n *Node) hold(attempts []*attempt, began time.Time) {
-	n.holding.Add(len(attempts))
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, a := range attempts {
-		a.fn, a.renewed = n.handlers[a.handler], began
-		a.expiry = time.AfterFunc(n.lease-time.Since(began), func() { a.cancel(errLeaseLost) })
-		n.held[attemptID{a.Key, a.Fence}] = a
+// cancel ends the job's context, or keeps the job from being called. The first cause stands.
+func (a *attempt) cancel(cause error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cause = cmp.Or(a.cause, cause)
+	if a.endContext != nil {
+		a.endContext(a.cause)
 	}
 }
 
-// drop forgets an attempt. If it is still executing, it has lost its lease.
-func (n *Node) drop(a *attempt) {
-	a.expiry.Stop()
-	a.cancel(errLeaseLost)
-	n.mu.Lock()
-	delete(n.held, attemptID{a.Key, a.Fence})
-	n.mu.Unlock()
-	n.holding.Done()
+func (a *attempt) canceled() (cause error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.cause
 }
 
-func (n *Node) attempts() []*attempt {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Collect(maps.Values(n.held))
-}
-
-// obey interrupts this node's attempts of t, if t says so.
-func (n *Node) obey(t *task) {
-	if t.Firing == nil || !t.Firing.Interrupted {
+// start gives the attempt to the scheduler, or else back to the cluster.
+func (a *attempt) start() {
+	n := a.node
+	if closed(n.stopping) || a.canceled() != nil {
+		a.end(state.Result{Outcome: state.NeverStarted})
 		return
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, s := range t.Firing.Shards {
-		if a, ok := n.held[attemptID{t.key, s.Fence}]; ok {
-			a.cancel(errInterrupted)
-		}
+	began := make(chan struct{})
+	call := func(ctx context.Context) error {
+		<-began
+		a.leaveQueue()
+		return a.call(ctx)
+	}
+	task, err := n.sched.After(0, call, scheduler.Group(a.job.group), scheduler.Timeout(a.Timeout))
+	if err != nil {
+		a.end(state.Result{Outcome: state.NeverStarted})
+		return
+	}
+	n.held.queued.Add(1)
+	a.queued.Store(task)
+	close(began)
+	go func() {
+		_ = task.Wait(context.Background()) // Info tells more.
+		a.leaveQueue()
+		a.end(a.resultOf(task.Info()))
+	}()
+}
+
+func (a *attempt) leaveQueue() {
+	if a.queued.Swap(nil) != nil {
+		a.node.held.queued.Add(-1)
 	}
 }
 
-// submit gives an attempt to the scheduler, and sees to its result.
-func (n *Node) submit(a *attempt) error {
-	if closed(n.stopping) {
-		return scheduler.ErrShutdown
+// withdraw takes back an attempt that still waits for a worker. One that has started goes on.
+func (a *attempt) withdraw() {
+	if task := a.queued.Load(); task != nil && task.Info().Runs == 0 {
+		task.Cancel()
 	}
-	job, err := n.sched.After(0, a.call, scheduler.Group(a.handler), scheduler.Timeout(a.timeout))
-	if err != nil {
-		return err
-	}
-	go func() {
-		// The scheduler may have been paused or filled since the claim. Cancel lets a
-		// job that has started go on.
-		stalled := time.AfterFunc(n.poll, func() {
-			if job.Info().Runs == 0 {
-				job.Cancel()
-			}
-		})
-		_ = job.Wait(context.Background()) // Info tells more
-		stalled.Stop()
-		r := n.judge(a, job.Info())
-		if r.outcome == OutcomeRetry || r.outcome == OutcomeFailure { // the scheduler's line cannot name the task
-			summary, _, _ := strings.Cut(r.message, "\n")
-			n.outage.logger.Warn("durable: attempt failed", "key", a.Key, "due", a.Due, "shard", a.Shard, "attempt", a.Attempt, "error", summary)
-		}
-		n.end(a, r)
-	}()
-	return nil
 }
 
 // call is the attempt's scheduler.Job.
 func (a *attempt) call(parent context.Context) error {
-	ctx, cancel := context.WithCancelCause(context.WithValue(parent, attemptKey{}, a))
-	defer func() {
-		a.cutShort.Store(errors.Is(parent.Err(), context.Canceled))
-		cancel(nil)
-	}()
+	ctx, release := a.newContext(parent)
+	defer release()
+	if cause := a.canceled(); cause != nil {
+		a.skipped.Store(true)
+		return fmt.Errorf("%w before it began: %w", ErrHandedOver, cause)
+	}
+	fn, err := a.bind()
+	if err != nil {
+		return scheduler.Permanent(err)
+	}
+	if err = fn(ctx); err != nil && errors.Is(context.Cause(ctx), ErrHandedOver) {
+		return fmt.Errorf("%w: %w", ErrHandedOver, err)
+	}
+	return err
+}
+
+// bind decodes the arguments for each call, as middleware may make several. Large ones are
+// decoded only once, so that their JSON does not stay in memory beside them.
+func (a *attempt) bind() (func(context.Context) error, error) {
+	a.mu.Lock()
+	job, text := a.job, a.json
+	a.mu.Unlock()
+	fn, err := job.bind(text)
+	if err == nil && a.Args.IsReference() {
+		a.mu.Lock()
+		a.job, a.json = declaredJob(job.group, fn), ""
+		a.mu.Unlock()
+	}
+	return fn, err
+}
+
+// newContext returns the job's context. That has the values and the deadline of the
+// scheduler's and ends with it, but with ErrHandedOver if the scheduler is shutting down.
+func (a *attempt) newContext(parent context.Context) (_ context.Context, release func()) {
+	ctx, stopTimer := context.WithValue(context.WithoutCancel(parent), attemptKey{}, a), func() {}
+	deadline, hasDeadline := parent.Deadline()
+	if hasDeadline {
+		ctx, stopTimer = context.WithDeadline(ctx, deadline)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
 	a.mu.Lock()
 	a.endContext = cancel
 	a.mu.Unlock()
-	if reason := a.canceled(); reason != nil {
-		return reason
+
+	stopFollowing := context.AfterFunc(parent, func() {
+		switch {
+		case hasDeadline && errors.Is(parent.Err(), context.DeadlineExceeded): // The job's own deadline has passed too.
+		case a.node.schedulerClosing.Load():
+			a.cancel(ErrHandedOver)
+		default:
+			cancel(context.Cause(parent))
+		}
+	})
+	return ctx, func() {
+		stopFollowing()
+		cancel(nil)
+		stopTimer()
 	}
-	return a.fn(ctx, a.args)
 }
 
-// judge turns what the scheduler saw, middleware and panics included, into a result.
-func (n *Node) judge(a *attempt, job scheduler.Info) result {
-	err, cause := job.LastErr, a.canceled()
+// resultOf turns what the scheduler saw, middleware and panics included, into a result.
+func (a *attempt) resultOf(info scheduler.Info) state.Result {
+	err, cause := info.LastErr, a.canceled()
 	switch {
-	case job.Runs == 0:
-		return result{}
+	case info.Runs == 0, a.skipped.Load():
+		return state.Result{Outcome: state.NeverStarted}
 	case err == nil:
-		return result{outcome: OutcomeSuccess}
-	case errors.Is(cause, errLeaseLost):
-		return result{OutcomeLost, cause.Error()}
-	case errors.Is(cause, errHandedOver), a.cutShort.Load() && isShutDown(n.sched):
-		return result{outcome: OutcomeReleased}
+		return state.Result{Outcome: state.Success}
+	case errors.Is(cause, ErrLeaseLost):
+		return state.Result{Outcome: state.Lost, Message: state.LeaseLostMessage}
+	case errors.Is(cause, ErrHandedOver):
+		return state.Result{Outcome: state.Released}
 	}
-	message := cmp.Or(fmt.Sprint(err), fmt.Sprintf("%T", err))
-	if p, ok := err.(*scheduler.PanicError); ok { //nolint:errorlint // unwrapping is user code, which may panic
+
+	outcome, message := state.Retry, cmp.Or(fmt.Sprint(err), fmt.Sprintf("%T", err))
+	if p, ok := err.(*scheduler.PanicError); ok { //nolint:errorlint // Unwrapping is user code, which may panic.
 		message += "\n" + string(p.Stack)
-	} else if errors.Is(err, scheduler.ErrPermanent) { // the scheduler has asked the same, and survived
-		return result{OutcomeFailure, storable(message)}
+	} else if errors.Is(err, scheduler.ErrPermanent) { // The scheduler has asked the same, and survived.
+		outcome = state.Failure
 	}
-	return result{OutcomeRetry, storable(message)}
+	message = storable(message)
+
+	// The scheduler's own line cannot name the task.
+	summary, _, _ := strings.Cut(message, "\n")
+	a.node.log.warnAboutTask(info.Group, "durable: attempt failed",
+		"key", a.Key, "due", a.Due, "shard", a.Shard, "attempt", a.Number, "error", summary)
+	return state.Result{Outcome: outcome, Message: message}
 }
 
-// isShutDown tells a scheduler's Shutdown from an Interrupt of the attempt's task.
-// A scheduler shows it only by refusing a task; this one never runs, and emits no event.
-func isShutDown(s *scheduler.Scheduler) bool {
-	probe, err := s.After(math.MaxInt64, func(context.Context) error { return nil })
-	if err == nil {
-		probe.Cancel()
-	}
-	return errors.Is(err, scheduler.ErrShutdown)
-}
-
-// end passes an attempt's result to the keeper.
-func (n *Node) end(a *attempt, r result) {
-	a.result.Store(&r)
-	n.mayReport.raise()
+// end passes the attempt's result to the reporter.
+func (a *attempt) end(result state.Result) {
+	a.result.Store(&result)
+	a.node.mayReport.raise()
 }

@@ -2,13 +2,10 @@ package durable
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 	"time"
-)
 
-// The nodes table serves operators and the spreading of shards. No guarantee
-// rests on it.
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
+)
 
 // NodeInfo describes a member of the cluster.
 type NodeInfo struct {
@@ -21,54 +18,38 @@ type NodeInfo struct {
 // Nodes returns the cluster's nodes by name. One that shut down is gone at once,
 // and one that died stays for an hour, or for [Config.Retention] if that is less.
 func (n *Node) Nodes(ctx context.Context) ([]NodeInfo, error) {
-	return view(ctx, n, "nodes", func(q session) ([]NodeInfo, error) {
-		return collect(q, func(rows *sql.Rows) (info NodeInfo, err error) {
-			var handlers string
-			var started, seen instant
-			err = rows.Scan(&info.Name, &handlers, &started, &seen, &info.Live)
-			info.Handlers, info.Started, info.Seen = handlerNames(handlers), started.in(n.loc), seen.in(n.loc)
-			return info, err
-		}, "SELECT name, handlers, started_at, seen_at, expires_at > "+q.now()+" FROM tickwheel_nodes ORDER BY name, started_at")
+	return view(ctx, n, "nodes", func(s *store.Session) (infos []NodeInfo, err error) {
+		now, err := s.Now()
+		if err != nil {
+			return nil, err
+		}
+		rows, err := s.Nodes(0)
+		for _, row := range rows {
+			info := NodeInfo{Name: row.Name, Started: row.Started.In(n.Location()), Seen: row.Seen.In(n.Location()), Live: row.LiveUntil > now}
+			if !row.Idle {
+				info.Handlers = row.Handlers
+			}
+			infos = append(infos, info)
+		}
+		return infos, err
 	})
 }
 
-// peers returns the IDs of the live nodes that take each handler's work.
-func (q session) peers() (map[string][]string, error) {
-	nodes, err := collect(q, func(rows *sql.Rows) (node struct{ id, handlers string }, err error) {
-		err = rows.Scan(&node.id, &node.handlers)
-		return node, err
-	}, "SELECT id, handlers FROM tickwheel_nodes WHERE expires_at > "+q.now())
-	peers := make(map[string][]string)
-	for _, node := range nodes {
-		for _, handler := range handlerNames(node.handlers) {
-			peers[handler] = append(peers[handler], node.id)
-		}
-	}
-	return peers, err
-}
-
-// handlerNames takes a damaged list for an empty one. The next heartbeat mends it.
-func handlerNames(stored string) (names []string) {
-	_ = json.Unmarshal([]byte(stored), &names)
-	return names
-}
-
 func (n *Node) heartbeat() (wait time.Duration) {
-	n.background("heartbeat", n.transact, n.announce)
-	return n.lease / 3
+	n.announcing.Lock()
+	defer n.announcing.Unlock()
+	n.background("heartbeat", n.db.Write, n.announce)
+	return n.config.Lease / 3
 }
 
-func (n *Node) announce(q session) error {
-	now, err := q.clock()
-	if err != nil {
-		return err
+// announceNow tells the cluster of a new job, so that its very next firing has shards for this node.
+func (n *Node) announceNow() {
+	if !closed(n.stopping) {
+		n.heartbeat()
 	}
-	handlers, _ := json.Marshal(n.taking()) // strings, which cannot fail
-	return q.insert("tickwheel_nodes (id, name, handlers, started_at, seen_at, expires_at)",
-		[][]any{{n.id, n.name, string(handlers), int64(now), int64(now), int64(now.add(n.lease))}},
-		q.upsert("id", "handlers, seen_at, expires_at"))
 }
 
-func (n *Node) leave(q session) error {
-	return q.exec("DELETE FROM tickwheel_nodes WHERE id = ?", n.id)
+func (n *Node) announce(s *store.Session) error {
+	self := n.describe()
+	return s.Announce(&self, n.config.Lease)
 }

@@ -1,153 +1,145 @@
 package durable
 
 import (
-	"errors"
+	"cmp"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/tickwheel/tickwheel/scheduler"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 )
 
-// The dispatcher claims due runs and gives them to the scheduler. It is one
-// goroutine, which owns its fields.
+// The dispatcher claims due runs and gives them to the scheduler. It is one goroutine, which
+// owns its fields.
 type dispatcher struct {
 	*Node
-	batch   int  // rows per claim; it shrinks on failure, in case size was the cause
-	backlog bool // the last claim was full
-	blocked backoff
+	batch      int        // rows per claim; it shrinks after a claim that was too large
+	lastServed store.Head // Queues take turns, and the next claim begins after this one.
+	blocked    backoff
 }
 
-func newDispatcher(n *Node) *dispatcher { return &dispatcher{Node: n, batch: n.maxBatch} }
+// A dueQueue is a queue in which the node has something to claim.
+type dueQueue struct {
+	store.Head
+	rules state.Queue
+}
 
 func (d *dispatcher) step() (wait time.Duration) {
-	handlers := d.taking()
-	if len(handlers) == 0 || d.behind.Load() { // or it might repeat what it has yet to record
-		return d.poll
+	// Nothing tells the node when its scheduler is resumed or has a free worker again.
+	recheck := min(d.poll, maxPoll)
+
+	self := d.describe()
+	hasWork := len(self.Handlers) > 0 || len(self.Declared) > 0
+	if self.Idle || !hasWork || d.reportFailed.Load() { // A claim might repeat what the node has yet to record.
+		return recheck
 	}
-	free := d.freeWorkers()
+	free, suspects := d.room()
 	if free <= 0 {
-		return d.blocked.next(d.poll)
+		return d.blocked.next(recheck)
 	}
 
-	due, next := d.backlog, time.Now()
-	if !due && !d.background("poll", d.store.read, func(q session) (err error) {
-		due, next, err = d.peek(q, handlers)
+	var heads []store.Head
+	var now state.Instant
+	if !d.background("poll", d.db.Read, func(s *store.Session) (err error) {
+		heads, now, err = s.Heads()
 		return err
 	}) {
-		return d.poll
+		return recheck
 	}
-	if !due {
+	polled := time.Now()
+	due, next := d.dueQueues(heads, &self, &suspects, now)
+	nextPoll := polled.Add(time.Duration(next-now) * time.Microsecond)
+	if len(due) == 0 {
 		d.blocked = 0
-		return time.Until(next)
+		return time.Until(nextPoll)
 	}
 
-	var tasks []*task
-	var attempts []*attempt
-	rows, began := min(free, d.batch), time.Now()
-	if !d.background("claim", d.transact, func(q session) (err error) {
-		tasks, attempts, err = d.claim(q, handlers, rows, free)
-		return err
-	}) {
-		d.batch, d.backlog = (d.batch+1)/2, false
-		return d.poll
+	c := &claim{node: d.Node, self: &self, queues: due, maxRows: min(free, d.batch), free: free, suspects: suspects}
+	began := time.Now()
+	ok := d.background("claim", d.transact, c.run)
+	d.start(c, began, ok)
+	switch {
+	case !ok:
+		d.batch = (d.batch + 1) / 2
+		return recheck
+	case len(c.tasks) == 0: // Others have locked what is due.
+		return min(d.blocked.next(recheck), time.Until(nextPoll))
+	case c.FreeBytes <= 0:
+		d.batch = len(c.tasks)
+	default:
+		d.batch = min(2*d.batch, d.maxBatch)
 	}
-	d.batch, d.backlog = min(2*d.batch, d.maxBatch), len(tasks) == rows
-	if len(tasks) == 0 { // others have locked what is due
-		return min(d.blocked.next(d.poll), time.Until(next))
-	}
-	d.blocked = 0
-	d.hold(attempts, began)
-	for _, t := range tasks {
-		d.obey(t)
-	}
-	if !d.start(attempts) {
-		d.pause(d.poll) // leave them to other nodes
-	}
+	d.lastServed, d.blocked = c.lastServed, 0
 	return 0
 }
 
-func (d *dispatcher) freeWorkers() int {
+// room returns how many runs the node can start at once, and the suspects that it has.
+func (d *dispatcher) room() (free int, suspects state.Suspects) {
+	held, suspects := d.held.count()
 	stats := d.sched.Stats()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return stats.Workers - max(stats.Running+stats.Queued, len(d.held))
-}
-
-// claimable returns the clauses that pick this node's due rows, earliest first.
-// The term wake_at > 0 lets a query use the partial index.
-func (d *dispatcher) claimable(q session, handlers []string, now string) (string, []any) {
-	known, args := q.in("handler", handlers)
-	clauses := q.byWake + " WHERE wake_at > 0 AND wake_at <= " + now + " AND " + known +
-		" AND (sharers NOT LIKE ? OR wake_at <= " + now + " - ?) ORDER BY wake_at"
-	return clauses, append(args, "%"+d.id+"%", sharingTime.Microseconds())
-}
-
-// peek reports whether anything is due, and when to look again for what is not. It
-// is an idle node's one query, and takes no lock.
-func (d *dispatcher) peek(q session, handlers []string) (due bool, next time.Time, err error) {
-	now := q.now()
-	past, args := d.claimable(q, handlers, now)
-	known, more := q.in("handler", handlers)
-	future := q.byWake + " WHERE wake_at > " + now + " AND wake_at <= " + now + " + ? AND wake_at > 0 AND " + known + " ORDER BY wake_at"
-	args = append(append(args, d.poll.Microseconds()), more...)
-
-	var clock, first, soonest instant
-	err = q.row("SELECT "+now+
-		", COALESCE((SELECT wake_at FROM tickwheel_tasks"+past+" LIMIT 1), 0)"+
-		", COALESCE((SELECT wake_at FROM tickwheel_tasks"+future+" LIMIT 1), 0)", args...).Scan(&clock, &first, &soonest)
-	wait := time.Duration(earlier(soonest, clock.add(d.poll))-clock) * time.Microsecond
-	return first != 0, time.Now().Add(wait), err
-}
-
-// claim advances some due tasks, and leases at most free runs of theirs.
-func (d *dispatcher) claim(q session, handlers []string, rows, free int) (tasks []*task, attempts []*attempt, err error) {
-	clauses, args := d.claimable(q, handlers, q.now())
-	tasks, err = q.load(d.loc, withArgs, clauses+" LIMIT ?"+q.skipLocked, append(args, rows)...)
-	if err != nil {
-		return nil, nil, err
+	// A task that is due at once may still be on its way to the scheduler's queue.
+	queued := max(stats.Queued, int(d.held.queued.Load()))
+	free = stats.Workers - max(stats.Running+queued, held)
+	if limit := d.host.MaxTasks(); limit > 0 {
+		free = min(free, limit-stats.Tasks)
 	}
-	var peers map[string][]string
-	for i, t := range tasks {
-		if len(attempts) == free {
-			tasks = tasks[:i]
-			break
+	return free, suspects
+}
+
+// dueQueues returns the queues that have a row for this node, in the order of their turns.
+// It also returns when to poll again for the others.
+func (d *dispatcher) dueQueues(heads []store.Head, self *state.Node, suspects *state.Suspects, now state.Instant) ([]dueQueue, state.Instant) {
+	var due []dueQueue
+	next := now.Add(d.poll)
+	for _, head := range heads {
+		if head.Wake > next {
+			continue
 		}
-		if t.policy.Shards > 1 && peers == nil {
-			if peers, err = q.peers(); err != nil {
-				return nil, nil, err
-			}
+		rules, known := state.ParseQueue(head.Queue)
+		if !known || !self.Takes(&rules) || suspects.Room(rules.Suspicion, 1) <= 0 {
+			continue
 		}
-		for _, run := range t.claim(d.claimant, peers[t.handler], free-len(attempts)) {
-			attempts = append(attempts, &attempt{Run: run, handler: t.handler, args: t.args, timeout: t.policy.Timeout})
+		if wake := head.Wake.Add(self.Delay(&rules)); wake <= now {
+			due = append(due, dueQueue{head, rules})
+		} else {
+			next = min(next, wake)
 		}
 	}
-	return tasks, attempts, q.save(tasks...)
+	slices.SortFunc(due, func(a, b dueQueue) int { return compareQueues(a.Head, b.Head) })
+	first := max(slices.IndexFunc(due, func(q dueQueue) bool { return compareQueues(q.Head, d.lastServed) > 0 }), 0)
+	return slices.Concat(due[first:], due[:first]), next
 }
 
-// start gives attempts to the scheduler, and reports whether it took them all.
-// Those that it has no room for within a poll go back to the cluster.
-func (d *dispatcher) start(attempts []*attempt) (all bool) {
-	all = true
-	giveUp := time.Now().Add(d.poll)
-	for _, a := range attempts {
-		err := d.submit(a)
-		for full := backoff(0); errors.Is(err, scheduler.ErrFull) && time.Now().Before(giveUp); err = d.submit(a) {
-			d.pause(full.next(time.Until(giveUp)))
-		}
-		if errors.Is(err, scheduler.ErrShutdown) && !closed(d.stopping) {
-			d.outage.logger.Warn("durable: the scheduler was shut down before its node, which stops too")
-			d.stop()
-		}
-		if err != nil {
-			d.end(a, result{})
-			all = false
-		}
+func compareQueues(a, b store.Head) int {
+	return cmp.Or(strings.Compare(a.Queue, b.Queue), cmp.Compare(a.Table, b.Table))
+}
+
+// start holds a claim's attempts and starts them. If the claim failed at its COMMIT, it may
+// have been committed all the same, so the reporter gives back whatever the node turns out to own.
+func (d *dispatcher) start(c *claim, began time.Time, committed bool) {
+	for _, a := range c.attempts {
+		a.inDoubt = !committed
+		a.awaitsRenewal = committed && a.Suspicion == state.SuspectAlone
 	}
-	return all
-}
+	d.held.add(c.attempts, began, d.config.Lease)
+	if !committed {
+		for _, a := range c.attempts {
+			a.end(state.Result{Outcome: state.NeverStarted})
+		}
+		return
+	}
 
-func (d *dispatcher) pause(wait time.Duration) {
-	select {
-	case <-time.After(wait):
-	case <-d.stopping:
+	d.log.checkLatency(time.Since(began), d.config.Lease)
+	for _, declined := range c.Declined {
+		d.log.warnAboutTask("", "durable: this node cannot run a task, and leaves it to others", "key", declined.Key, "error", declined.Reason)
+	}
+	d.held.interrupt(c.tasks...)
+	for _, a := range c.attempts {
+		if a.Suspicion == state.SuspectAlone {
+			d.mayReport.raise()
+		} else {
+			a.start()
+		}
 	}
 }

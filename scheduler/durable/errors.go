@@ -3,19 +3,28 @@ package durable
 import (
 	"errors"
 	"fmt"
-	"log/slog"
-	"sync"
-	"time"
+
+	"github.com/tickwheel/tickwheel/internal/extension"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
 )
 
-// ErrNotFound means that no task has the given key.
+// ErrNotFound means that no task has the given key or, from [Node.RetryFailed], that the
+// task has no such failed firing.
 var ErrNotFound = errors.New("no such task")
 
-// The causes with which a handler's context ends.
+// The causes with which a node ends a handler's context, as [context.Cause] gives them.
 var (
-	errLeaseLost   = errors.New("durable: the run's lease was lost")
-	errInterrupted = errors.New("durable: the run was interrupted")
-	errHandedOver  = errors.New("durable: the node is shutting down")
+	// ErrLeaseLost means that the node could not renew the run's lease. Another node may be
+	// repeating the run already.
+	ErrLeaseLost = errors.New(state.LeaseLostMessage)
+
+	// ErrInterrupted means that [Node.Interrupt] or [scheduler.OverlapReplace] has ended the
+	// firing. The run is not repeated.
+	ErrInterrupted = errors.New(state.InterruptedMessage)
+
+	// ErrHandedOver means that the node or its scheduler is shutting down, and cannot wait. If
+	// the handler returns an error, another node repeats the run, and no attempt is used up.
+	ErrHandedOver = extension.ErrHandedOver
 )
 
 func wrap(what string, err error) error {
@@ -27,37 +36,3 @@ func wrap(what string, err error) error {
 
 // quote shortens a key or a name for an error, as it may be too long.
 func quote(text string) string { return fmt.Sprintf("%.100q", text) }
-
-// An outageLog reports the failures of background work, which tries again several
-// times a second: at most one line a minute, and one when that work recovers.
-type outageLog struct {
-	logger *slog.Logger
-
-	mu       sync.Mutex // guards the rest
-	last     time.Time  // when a failure was last logged
-	failing  string     // the work that it concerned, until that succeeds
-	failures int        // since then
-}
-
-// note takes the outcome of a piece of work, and reports whether it succeeded.
-func (o *outageLog) note(work string, err error) bool {
-	o.mu.Lock()
-	if err != nil {
-		o.failures++
-	}
-	failures := o.failures
-	failed, recovered := err != nil && time.Since(o.last) >= time.Minute, err == nil && work == o.failing
-	if failed {
-		o.last, o.failing, o.failures = time.Now(), work, 0
-	} else if recovered {
-		o.failing = ""
-	}
-	o.mu.Unlock()
-
-	if failed {
-		o.logger.Error("durable: the database failed; retrying", "work", work, "failures", failures, "error", err)
-	} else if recovered {
-		o.logger.Info("durable: the database is back")
-	}
-	return err == nil
-}

@@ -3,8 +3,9 @@ package durable
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 )
 
 // Outcome is how an attempt ended, or why firings were dropped.
@@ -41,59 +42,26 @@ type HistoryQuery struct {
 	Limit  int    // default 100, at most 1,000
 }
 
-const historyColumns = "task_key, handler, node, shard, shards, attempt, fence, due_at, started_at, ended_at, outcome, message"
-
 // History returns the cluster's records, newest first. They are kept for
 // [Config.Retention], whatever becomes of their task.
 func (n *Node) History(ctx context.Context, query HistoryQuery) ([]Record, error) {
-	var f filter
-	if query.Key != "" {
-		if checkKey(query.Key) != nil {
-			return nil, nil
-		}
-		f.and("task_key = ?", query.Key)
+	if query.Key != "" && checkKey(query.Key) != nil {
+		return nil, nil
 	}
-	if query.Failed {
-		f.and("message <> ''")
-	}
-	if query.Before != 0 {
-		f.and("id < ?", query.Before)
-	}
-	return view(ctx, n, "history", func(q session) ([]Record, error) {
-		return collect(q, n.scanRecord,
-			"SELECT id, "+historyColumns+" FROM tickwheel_history"+f.where+" ORDER BY id DESC"+limit(pageSize(query.Limit)), f.args...)
-	})
-}
-
-func (n *Node) scanRecord(rows *sql.Rows) (r Record, err error) {
-	var due, started, ended instant
-	err = rows.Scan(&r.ID, &r.Key, &r.Handler, &r.Node, &r.Shard, &r.Shards, &r.Attempt, &r.Fence,
-		&due, &started, &ended, &r.Outcome, &r.Error)
-	r.Due, r.Started, r.Ended = due.in(n.loc), started.in(n.loc), ended.in(n.loc)
-	return r, err
-}
-
-// A record is a Record on its way to the database. What it leaves unset is taken
-// from its task.
-type record struct {
-	handler       string
-	due           instant
-	index, shards int
-	shard         shard
-	outcome       Outcome
-	message       string
-}
-
-func (q session) record(tasks ...*task) error {
-	var rows [][]any
-	for _, t := range tasks {
-		for _, r := range t.history {
-			rows = append(rows, []any{
-				t.key, cmp.Or(r.handler, t.handler), r.shard.Node,
-				int64(r.index), int64(cmp.Or(r.shards, t.policy.Shards)), int64(r.shard.Attempt), r.shard.Fence,
-				int64(r.due), int64(cmp.Or(r.shard.Started, t.now)), int64(t.now), string(r.outcome), r.message,
+	filter := store.HistoryFilter{Key: query.Key, Failed: query.Failed, Before: query.Before, Limit: pageSize(query.Limit)}
+	return view(ctx, n, "history", func(s *store.Session) (records []Record, err error) {
+		rows, err := s.History(filter)
+		reader, location := n.newReader(), n.Location()
+		for i := range rows {
+			r := &rows[i]
+			due := r.Due.In(cmp.Or(reader.NamedZone(r.Zone), location))
+			records = append(records, Record{
+				ID:      r.ID,
+				Run:     Run{Key: r.Key, Due: due, Attempt: r.Attempt, Shard: r.Shard, Shards: r.Shards, Fence: r.Fence},
+				Handler: cmp.Or(r.Handler, r.Key), Node: r.Node, Started: r.Started.In(location), Ended: r.Ended.In(location),
+				Outcome: Outcome(r.Outcome), Error: r.Message,
 			})
 		}
-	}
-	return q.insert("tickwheel_history ("+historyColumns+")", rows, "")
+		return records, err
+	})
 }

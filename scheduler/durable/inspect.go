@@ -3,11 +3,12 @@ package durable
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 )
 
 // Status is where a task stands.
@@ -19,15 +20,12 @@ const (
 	Running  Status = "running"  // a firing is under way, if only waiting for a retry
 	Paused   Status = "paused"   // whether or not a firing is under way
 	Finished Status = "finished" // no firings are left
-	Failed   Status = "failed"   // none are left and the last one failed, or the row does not decode
-
-	// canceled is a task that is gone, but for an attempt that is still executing.
-	canceled Status = "canceled"
+	Failed   Status = "failed"   // none are left and the last one failed
 )
 
 // TaskInfo is a snapshot of a task.
 type TaskInfo struct {
-	Key, Handler   string
+	Key, Handler   string // a job of Node.Declare has its key as its Handler
 	Trigger        string // the text form
 	Status         Status
 	Shards         int
@@ -55,47 +53,59 @@ type TaskQuery struct {
 	ByNext  bool   // only Waiting tasks, soonest first; After does not apply
 	After   string // the last key of the previous page
 	Limit   int    // default 100, at most 1,000
+
+	// Stranded picks only the tasks that no live node can run, now or when they fall due: none
+	// has their handler, declares them, or can read them. A paused task waits for no node.
+	Stranded bool
 }
 
 // Task returns the task with the given key, or [ErrNotFound].
 func (n *Node) Task(ctx context.Context, key string) (TaskInfo, error) {
-	return view(ctx, n, "task "+quote(key), func(q session) (TaskInfo, error) {
+	return view(ctx, n, "task "+quote(key), func(s *store.Session) (TaskInfo, error) {
 		if checkKey(key) != nil {
 			return TaskInfo{}, ErrNotFound
 		}
-		tasks, err := q.load(n.loc, withoutArgs, " WHERE task_key = ? AND status <> ?", key, string(canceled))
-		if len(tasks) == 0 {
+		row, err := s.Task(key)
+		if row == nil || row.Status == state.Canceled {
 			return TaskInfo{}, cmp.Or(err, ErrNotFound)
 		}
-		return tasks[0].info(), err
+		infos, err := n.describeTasks(s, []state.TaskRow{*row})
+		if err != nil {
+			return TaskInfo{}, err
+		}
+		return infos[0], nil
 	})
 }
 
 // Tasks returns a page of the cluster's tasks, in the byte order of their keys.
 func (n *Node) Tasks(ctx context.Context, query TaskQuery) ([]TaskInfo, error) {
-	f, order := query.filter(n.store.dialect), " ORDER BY task_key"
-	if query.ByNext {
-		order = " ORDER BY wake_at"
-	} else if query.After != "" {
-		f.and("task_key > ?", storable(query.After))
-	}
-	return view(ctx, n, "tasks", func(q session) ([]TaskInfo, error) {
-		tasks, err := q.load(n.loc, withoutArgs, f.where+order+limit(pageSize(query.Limit)), f.args...)
-		infos := make([]TaskInfo, len(tasks))
-		for i, t := range tasks {
-			infos[i] = t.info()
+	return view(ctx, n, "tasks", func(s *store.Session) ([]TaskInfo, error) {
+		filter, err := n.taskFilter(s, query)
+		if err != nil {
+			return nil, err
 		}
-		return infos, err
+		var rows []state.TaskRow
+		if query.ByNext {
+			rows, err = s.TasksByWake(filter, pageSize(query.Limit))
+		} else {
+			rows, err = s.TasksByKey(filter, storable(query.After), pageSize(query.Limit))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return n.describeTasks(s, rows)
 	})
 }
 
 // CountTasks returns how many tasks match on all pages together. It reads the
 // whole table.
 func (n *Node) CountTasks(ctx context.Context, query TaskQuery) (int, error) {
-	f := query.filter(n.store.dialect)
-	return view(ctx, n, "count tasks", func(q session) (count int, err error) {
-		err = q.row("SELECT COUNT(*) FROM tickwheel_tasks"+f.where, f.args...).Scan(&count)
-		return count, err
+	return view(ctx, n, "count tasks", func(s *store.Session) (int, error) {
+		filter, err := n.taskFilter(s, query)
+		if err != nil {
+			return 0, err
+		}
+		return s.CountTasks(filter)
 	})
 }
 
@@ -103,76 +113,77 @@ func (n *Node) CountTasks(ctx context.Context, query TaskQuery) (int, error) {
 // 100 if most is zero, and never more than 1,000.
 func (n *Node) Runs(ctx context.Context, most int) ([]RunInfo, error) {
 	most = pageSize(most)
-	return view(ctx, n, "runs", func(q session) ([]RunInfo, error) {
-		tasks, err := q.load(n.loc, withoutArgs, " WHERE activity > 0 ORDER BY activity"+limit(most))
-		slices.SortFunc(tasks, func(a, b *task) int { return strings.Compare(a.key, b.key) })
-		var runs []RunInfo
-		for i := 0; i < len(tasks) && len(runs) < most; i++ {
-			runs = append(runs, tasks[i].info().Active...)
+	return view(ctx, n, "runs", func(s *store.Session) (runs []RunInfo, err error) {
+		rows, err := s.ActiveTasks(most)
+		slices.SortFunc(rows, func(a, b state.TaskRow) int { return strings.Compare(a.Key, b.Key) })
+		for i := 0; i < len(rows) && len(runs) < most; i++ {
+			infos, err := n.describeTasks(s, rows[i:i+1])
+			if err != nil {
+				return nil, err
+			}
+			runs = append(runs, infos[0].Active...)
 		}
 		return runs[:min(len(runs), most)], err
 	})
 }
 
-func (t *task) info() TaskInfo {
-	info := TaskInfo{
-		Key: t.key, Handler: t.handler, Trigger: t.triggerText, Status: t.status(), Shards: t.policy.Shards,
-		Next: t.Next.in(t.loc), LastRun: t.LastRun.in(t.loc), Runs: t.Runs, Failures: t.Failures, LastError: t.LastError,
-	}
-	if f := t.Firing; f != nil {
-		for i, s := range f.Shards {
-			if !s.done() {
-				info.Active = append(info.Active, RunInfo{t.run(i), f.Handler, s.Node, s.Started.in(t.loc), s.Wake.in(t.loc)})
-			}
-		}
-	}
-	return info
-}
-
-var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-func (query TaskQuery) filter(d *dialect) filter {
-	var f filter
+func (n *Node) taskFilter(s *store.Session, query TaskQuery) (_ *store.TaskFilter, err error) {
+	f := &store.TaskFilter{Statuses: []string{storable(string(query.Status))}, Failing: query.Failing, Search: storable(query.Search)}
 	if query.Status == "" {
-		f.and("status NOT IN (?, ?)", string(Finished), string(canceled))
-	} else {
-		f.and("status = ?", storable(string(query.Status)))
-	}
-	if query.Failing {
-		f.and("failing = 1")
+		f.Statuses = []string{state.Waiting, state.Running, state.Paused, state.Failed}
 	}
 	if query.ByNext {
-		f.and("wake_at > 0 AND status = ?", string(Waiting))
+		f.Statuses = slices.DeleteFunc(f.Statuses, func(status string) bool { return status != state.Waiting })
 	}
-	if query.Search != "" {
-		pattern := "%" + escapeLike.Replace(storable(query.Search)) + "%"
-		f.and("("+fmt.Sprintf(d.like, "task_key")+" OR "+fmt.Sprintf(d.like, "handler")+")", pattern, pattern)
+	if f.ByQueue = query.Stranded; f.ByQueue {
+		f.Queues, err = n.strandedQueues(s)
 	}
-	return f
+	return f, err
 }
 
-// A filter builds a WHERE clause.
-type filter struct {
-	where string
-	args  []any
-}
-
-func (f *filter) and(condition string, args ...any) {
-	if f.where == "" {
-		f.where = " WHERE " + condition
-	} else {
-		f.where += " AND " + condition
+// describeTasks reads the runs of the tasks too, without a lock, so those may be a moment newer.
+func (n *Node) describeTasks(s *store.Session, rows []state.TaskRow) ([]TaskInfo, error) {
+	reader, tasks := n.newReader(), make([]*state.Task, len(rows))
+	var sharded []string
+	for i := range rows {
+		if tasks[i] = reader.Task(&rows[i], 0); tasks[i].HasRunRows() {
+			sharded = append(sharded, rows[i].Key)
+		}
 	}
-	f.args = append(f.args, args...)
+	runs := map[string][]state.RunRow{}
+	if len(sharded) > 0 {
+		all, err := s.Runs(sharded)
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range all {
+			runs[run.Key] = append(runs[run.Key], run)
+		}
+	}
+	infos := make([]TaskInfo, len(tasks))
+	for i, t := range tasks {
+		t.AddRuns(runs[t.Key])
+		infos[i] = describeTask(t, n.Location())
+	}
+	return infos, nil
 }
 
-func limit(n int) string { return " LIMIT " + strconv.Itoa(n) }
-
-// view returns what fn reads from the database.
-func view[T any](ctx context.Context, n *Node, what string, fn func(session) (T, error)) (v T, err error) {
-	err = n.store.read(ctx, func(q session) (err error) {
-		v, err = fn(q)
-		return err
-	})
-	return v, wrap(what, err)
+func describeTask(t *state.Task, location *time.Location) TaskInfo {
+	info := TaskInfo{
+		Key: t.Key, Handler: cmp.Or(t.Definition.Handler, t.Key), Trigger: t.TriggerText(), Status: Status(t.Status()), Shards: t.Shards(),
+		Next: t.NextDue().In(location), LastRun: t.LastRun.In(location), Runs: t.Firings, Failures: t.Failures, LastError: t.LastError,
+	}
+	if err := t.Changeable(); err != nil {
+		info.LastError = err.Error()
+	}
+	for _, run := range t.Runs() {
+		info.Active = append(info.Active, RunInfo{
+			Run: Run{
+				Key: t.Key, Due: t.Firing.Due.In(t.DueZone()), Attempt: run.Attempt,
+				Shard: run.Shard, Shards: t.Firing.ShardCount(), Fence: run.Fence,
+			},
+			Handler: cmp.Or(t.FiringHandler(), t.Key), Node: run.Node, Started: run.Started.In(location), Wake: run.Wake.In(location),
+		})
+	}
+	return info
 }

@@ -12,7 +12,9 @@ const (
 	maxName    = 255 // of a handler or a node
 	maxArgs    = 1 << 20
 	maxMessage = 8 << 10
-	maxShards  = 1024
+
+	// Each declared task costs every poll a step through an index.
+	maxDeclared = 10_000
 
 	defaultPage = 100
 	maxPage     = 1000

@@ -4,7 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"math"
+	"time"
 
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 	"github.com/tickwheel/tickwheel/trigger"
 )
 
@@ -14,7 +19,8 @@ import (
 // It reports whether it kept a firing from beginning: for a one-shot, true means
 // that it never ran and never will. False does not mean that it succeeded, as its
 // retries are dropped too. An unknown key is not an error. A [Failed] task is
-// removed, and a [Finished] one stays remembered.
+// removed, and a [Finished] one stays remembered. A declared task becomes Finished,
+// and stays so until [Node.Restore] or until its declared trigger changes.
 func (n *Node) Cancel(ctx context.Context, key string) (bool, error) {
 	return n.cancel(ctx, n.transact, key)
 }
@@ -28,16 +34,13 @@ func (n *Node) CancelTx(ctx context.Context, tx *sql.Tx, key string) (bool, erro
 func (n *Node) cancel(ctx context.Context, transact transactor, key string) (prevented bool, err error) {
 	err = checkKey(key)
 	if err == nil {
-		err = transact(ctx, func(q session) error {
-			if err := q.reserve(key); err != nil {
-				return err
-			}
-			t, err := q.lock(n.loc, key)
+		err = transact(ctx, func(s *store.Session) error {
+			t, err := n.lockTask(s, key)
 			if err != nil {
 				return err
 			}
-			prevented = t.cancel()
-			return q.save(t)
+			prevented = t.Cancel()
+			return save(s, t)
 		})
 	}
 	if errors.Is(err, ErrNotFound) {
@@ -50,58 +53,132 @@ func (n *Node) cancel(ctx context.Context, transact transactor, key string) (pre
 // executing continue. Like the other operators' calls, it returns [ErrNotFound]
 // for an unknown key.
 func (n *Node) Pause(ctx context.Context, key string) error {
-	return n.change(ctx, "pause", key, (*task).pause)
+	return n.operate(ctx, "pause", key, always((*state.Task).Pause))
 }
 
 // Resume ends a pause. The misfire policy decides on the due times that passed.
 func (n *Node) Resume(ctx context.Context, key string) error {
-	return n.change(ctx, "resume", key, (*task).resume)
+	return n.operate(ctx, "resume", key, always((*state.Task).Resume))
 }
 
 // RunNow asks for one extra firing, even of a task that is paused, finished or
 // failed. It waits for the firing under way, and requests coalesce meanwhile. The
-// schedule is unchanged.
+// schedule is unchanged. Its Due is the time of the call; to repeat a firing that
+// failed, use [Node.RetryFailed].
 func (n *Node) RunNow(ctx context.Context, key string) error {
-	return n.change(ctx, "run", key, (*task).request)
+	return n.operate(ctx, "run", key, always((*state.Task).RunNow))
 }
 
-// Interrupt ends the firing under way, if any: the contexts of its attempts end
-// at their node's next poll, and it is not retried. It does not wait.
+// Interrupt ends the firing under way, if any: the contexts of its attempts end with
+// [ErrInterrupted] at their node's next poll, and it is not retried. It does not wait.
 func (n *Node) Interrupt(ctx context.Context, key string) error {
-	return n.change(ctx, "interrupt", key, (*task).interrupt)
+	return n.change(ctx, "interrupt", key, always((*state.Task).Interrupt))
 }
 
-// Reschedule gives a task another trigger, which starts afresh, even if the task
-// was over. It lasts until a [Handler.Schedule] call names a different one.
+// Reschedule gives a task an operator's trigger, which starts afresh, even if the task was
+// over. It lasts until [Node.Restore], until a [Handler.Schedule] call names a different
+// one, or until the task's declared trigger changes.
 func (n *Node) Reschedule(ctx context.Context, key string, t trigger.Trigger) error {
-	parsed, text, err := textForm(t)
+	text, err := triggerText(t)
 	if err != nil {
 		return wrap("reschedule "+quote(key), err)
 	}
-	return n.change(ctx, "reschedule", key, func(t *task) {
-		t.trigger, t.triggerText = parsed, text
-		t.restart(0)
+	return n.operate(ctx, "reschedule", key, always(func(t *state.Task) { t.Reschedule(text) }))
+}
+
+// Restore drops an operator's trigger, and undoes [Node.Cancel] of a declared task. The
+// trigger of the last Declare or Schedule then starts afresh, but repeats no due time that
+// the task has passed. Any other task stays as it is.
+func (n *Node) Restore(ctx context.Context, key string) error {
+	return n.operate(ctx, "restore", key, always((*state.Task).Restore))
+}
+
+// RetryFailed repeats the shards that failed in the task's firing with the given due time, or
+// in its latest failed firing if due is zero. They have the same Due, and fresh attempts. It
+// returns [ErrNotFound] if no such firing has failed within [Config.Retention].
+//
+// The retry is stored when RetryFailed returns. It waits for the firing under way, runs even
+// if the task is paused, and leaves the schedule unchanged. Repeating the call meanwhile adds nothing.
+func (n *Node) RetryFailed(ctx context.Context, key string, due time.Time) error {
+	from, to := state.Instant(math.MinInt64), state.Instant(math.MaxInt64)
+	if !due.IsZero() {
+		from, to = state.InstantOf(due), state.InstantOf(due)
+	}
+	return n.operate(ctx, "retry", key, func(s *store.Session, t *state.Task) error {
+		failure, err := s.Failure(key, from, to, t.Now().Add(-n.config.Retention))
+		if err != nil {
+			return err
+		}
+		if failure == nil {
+			return errNoFailedFiring{due}
+		}
+		return t.RetryFailed(*failure)
 	})
 }
 
-// change applies an operator's step to a task.
-func (n *Node) change(ctx context.Context, verb, key string, step func(*task)) error {
+// errNoFailedFiring is ErrNotFound for a task that exists.
+type errNoFailedFiring struct{ due time.Time }
+
+func (errNoFailedFiring) Unwrap() error { return ErrNotFound }
+
+func (e errNoFailedFiring) Error() string {
+	if e.due.IsZero() {
+		return "the task has no failed firing"
+	}
+	return fmt.Sprintf("the task has no failed firing that was due at %s", e.due.Format(time.RFC3339Nano))
+}
+
+// Backfill adds a firing for each due time of the task's trigger from one past time to
+// another, both inclusive, whether or not it has run before. They run oldest first and one at
+// a time. No policy drops them, a pause holds them, and the schedule is unchanged.
+//
+// They are stored when Backfill returns. It adds none for a due time that waits already. It
+// refuses to make more than 1,000 wait, a range that ends in the future, and a fixed delay.
+func (n *Node) Backfill(ctx context.Context, key string, from, to time.Time) error {
+	return n.operate(ctx, "backfill", key, func(_ *store.Session, t *state.Task) error { return t.Backfill(from, to) })
+}
+
+// An operation is what an operator does to a locked task.
+type operation func(*store.Session, *state.Task) error
+
+// always makes an operation of a transition that cannot fail.
+func always(transition func(*state.Task)) operation {
+	return func(_ *store.Session, t *state.Task) error {
+		transition(t)
+		return nil
+	}
+}
+
+// operate is change for a task that has not been removed.
+func (n *Node) operate(ctx context.Context, verb, key string, op operation) error {
+	return n.change(ctx, verb, key, func(s *store.Session, t *state.Task) error {
+		if t.Status() == state.Canceled {
+			return ErrNotFound
+		}
+		return op(s, t)
+	})
+}
+
+// change applies an operation to the task with the given key, in a transaction.
+func (n *Node) change(ctx context.Context, verb, key string, op operation) error {
 	if checkKey(key) != nil {
 		return wrap(verb+" "+quote(key), ErrNotFound)
 	}
-	var t *task
-	err := n.transact(ctx, func(q session) (err error) {
-		if t, err = q.lock(n.loc, key); err != nil {
+	var t *state.Task
+	err := n.transact(ctx, func(s *store.Session) (err error) {
+		if t, err = n.lockTask(s, key); err != nil {
 			return err
 		}
-		if t.Canceled && verb != "interrupt" {
-			return ErrNotFound
+		if err := t.Changeable(); err != nil {
+			return err
 		}
-		step(t)
-		return q.redefine(t)
+		if err := op(s, t); err != nil {
+			return err
+		}
+		return save(s, t)
 	})
 	if err == nil {
-		n.notice(t)
+		n.applyLocally(t)
 	}
 	return wrap(verb+" "+quote(key), err)
 }

@@ -202,7 +202,7 @@ func TestPruning(t *testing.T) {
 		m.exec("UPDATE tickwheel_history SET ended_at = ended_at" + week)
 		schedule(t, h, "recent", now)
 		m.await("recent", durable.Finished)
-		m.exec("UPDATE tickwheel_tasks SET ended_at = ended_at" + week + " WHERE task_key = 'old'")
+		m.exec("UPDATE tickwheel_tasks SET retain_since = retain_since" + week + " WHERE task_key = 'old'")
 
 		d.join(t) // a node prunes when it starts
 		eventually(t, "the old task is gone", func() bool {

@@ -78,7 +78,7 @@ func (p *proxy) pipe(from, to net.Conn, silent *atomic.Bool) {
 	claimed := false
 	for buffer := make([]byte, 1<<16); ; {
 		n, err := from.Read(buffer)
-		claimed = claimed || bytes.Contains(buffer[:n], []byte("LIMIT ? FOR UPDATE")) || bytes.Contains(buffer[:n], []byte("LIMIT $4 FOR UPDATE"))
+		claimed = claimed || bytes.Contains(buffer[:n], []byte("LIMIT ? FOR UPDATE")) || bytes.Contains(buffer[:n], []byte("LIMIT $3 FOR UPDATE"))
 		if claimed && bytes.Contains(buffer[:n], []byte("COMMIT")) && p.trap.CompareAndSwap(true, false) {
 			silent.Store(true)
 			close(p.trapped)

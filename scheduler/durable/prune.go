@@ -1,57 +1,105 @@
 package durable
 
 import (
-	"database/sql"
 	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 )
 
 const pruneBatch = 512
+
+func (n *Node) pruneInterval() time.Duration {
+	return max(n.poll, min(n.config.Retention/2, time.Minute))
+}
 
 // prune deletes one batch of what has outlived its retention. Every node does so,
 // each skipping the rows that another has locked.
 func (n *Node) prune() (wait time.Duration) {
 	var more bool
-	ok := n.background("prune", n.transact, func(q session) error {
-		now, err := q.clock()
+	ok := n.background("prune", n.transact, func(s *store.Session) error {
+		now, err := s.Now()
 		if err != nil {
 			return err
 		}
-		cutoff := int64(now.add(-n.retention))
-		records, err := q.pruneHistory(cutoff)
-		if err != nil {
+		more = false
+		for _, pruneTable := range []func(state.Instant, int) (int, error){s.PruneHistory, s.PruneTasks, s.PruneFailures} {
+			deleted, err := pruneTable(now.Add(-n.config.Retention), pruneBatch)
+			if err != nil {
+				return err
+			}
+			more = more || deleted == pruneBatch
+		}
+		if err := n.pruneUndeclared(s, now); err != nil {
 			return err
 		}
-		keys, err := collect(q, scanOne[string],
-			"SELECT task_key FROM tickwheel_tasks WHERE ended_at > 0 AND ended_at < ? ORDER BY ended_at"+limit(pruneBatch)+q.skipLocked, cutoff)
-		if err != nil {
-			return err
-		}
-		if err := q.delete(keys); err != nil {
-			return err
-		}
-		more = max(records, len(keys)) == pruneBatch
-		return q.exec("DELETE FROM tickwheel_nodes WHERE expires_at < ?", int64(now.add(-min(n.retention, time.Hour))))
+		return s.PruneNodes(now.Add(-min(n.config.Retention, time.Hour)))
 	})
 	switch {
 	case !ok:
-		return n.lease / 3
+		return n.config.Lease / 3
 	case more:
 		return time.Millisecond
 	}
-	return max(n.poll, min(n.retention/2, time.Minute))
+	return n.pruneInterval()
 }
 
-// pruneHistory looks only at the lowest IDs, which spares the table an index by time.
-func (q session) pruneHistory(cutoff int64) (deleted int, err error) {
-	oldest, err := collect(q, func(rows *sql.Rows) (r struct{ id, ended int64 }, err error) {
-		err = rows.Scan(&r.id, &r.ended)
-		return r, err
-	}, "SELECT id, ended_at FROM tickwheel_history ORDER BY id"+limit(pruneBatch)+q.skipLocked)
-	for deleted < len(oldest) && oldest[deleted].ended < cutoff {
-		deleted++
+// pruneUndeclared counts for how long no live node has declared each declared task, and
+// removes those for which that has reached the retention.
+func (n *Node) pruneUndeclared(s *store.Session, now state.Instant) error {
+	declarations, err := s.Declarations()
+	if err != nil || len(declarations) == 0 {
+		return err
 	}
-	if deleted == 0 {
-		return 0, err
+	live, err := s.LiveNodes(now)
+	if err != nil {
+		return err
 	}
-	return deleted, q.exec("DELETE FROM tickwheel_history WHERE id BETWEEN ? AND ? AND ended_at < ?", oldest[0].id, oldest[deleted-1].id, cutoff)
+	live = append(live, n.describe())
+	var changing []string
+	for _, d := range declarations {
+		if len(changing) < pruneBatch && d.Check(live, now, n.pruneInterval()) {
+			changing = append(changing, d.Key)
+		}
+	}
+	if len(changing) == 0 {
+		return nil
+	}
+	if declarations, err = s.LockFreeDeclarations(changing); err != nil {
+		return err
+	}
+	for _, d := range declarations {
+		if d.Check(live, now, n.pruneInterval()); d.Expired(n.config.Retention) {
+			err = n.removeUndeclared(s, d.Key, now)
+		} else {
+			err = s.SaveDeclaration(&d)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeUndeclared leaves a task that another transaction has locked for the next time.
+func (n *Node) removeUndeclared(s *store.Session, key string, now state.Instant) error {
+	rows, err := s.LockFreeTasks([]string{key}, false)
+	if err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		if locked, err := s.ExistingKeys([]string{key}); err != nil || len(locked) > 0 {
+			return err
+		}
+		return s.DeleteDeclaration(key)
+	}
+	t := n.newReader().Task(&rows[0], now)
+	if t.Changeable() != nil {
+		return nil
+	}
+	t.RemoveUndeclared()
+	if err := save(s, t); err != nil {
+		return err
+	}
+	return s.DeleteDeclaration(key)
 }

@@ -316,7 +316,7 @@ func TestRemovingMostRowsWaitsForNoOther(t *testing.T) {
 		for i := range tasks + 1 {
 			schedule(t, h, fmt.Sprint(i), now)
 		}
-		m.exec("UPDATE tickwheel_tasks SET ended_at = 1 WHERE task_key <> '2'")
+		m.exec("UPDATE tickwheel_tasks SET retain_since = 1 WHERE task_key <> '2'")
 		tx, err := m.db.BeginTx(t.Context(), nil)
 		require.NoError(t, err)
 		require.NoError(t, h.ScheduleTx(t.Context(), tx, "2", now, ""))

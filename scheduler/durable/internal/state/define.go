@@ -4,6 +4,7 @@ import "github.com/tickwheel/tickwheel/internal/policy"
 
 // Call is the arguments of one call of Schedule or Declare.
 type Call struct {
+	Key                       string
 	Handler, Trigger, Options string
 	JSON                      string // of the arguments
 	Args                      Args   // ArgsOf(JSON)
@@ -127,6 +128,9 @@ func (t *Task) firingDefinition() *Definition {
 	}
 	return &t.Definition
 }
+
+// FiringHandler returns the handler of the firing under way.
+func (t *Task) FiringHandler() string { return t.firingDefinition().Handler }
 
 // firingPolicy returns the timeout and retries of the firing under way.
 func (t *Task) firingPolicy() *policy.Policy {

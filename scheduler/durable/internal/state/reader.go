@@ -102,8 +102,14 @@ func (t *Task) readDefinition() {
 	}
 }
 
-// AddRun gives the task a run of its firing under way that has a row of its own.
-func (t *Task) AddRun(row *RunRow) {
+// AddRuns gives the task runs of its firing under way that have rows of their own.
+func (t *Task) AddRuns(rows []RunRow) {
+	for i := range rows {
+		t.addRun(&rows[i])
+	}
+}
+
+func (t *Task) addRun(row *RunRow) {
 	run := &Run{Shard: row.Shard, stored: *row}
 	err := decode(row.State, run)
 	if err == nil && !(run.plausible() && t.HasRunRows()) {
@@ -159,8 +165,8 @@ func parseTrigger(text string) *parsedTrigger {
 	return parsed
 }
 
-// IsOneShot reports whether the trigger in force fires at most once.
-func (t *Task) IsOneShot() bool { return t.triggerOf(&t.Cursor).oneShot }
+// IsOneShot reports whether a trigger fires at most once.
+func (r *Reader) IsOneShot(triggerText string) bool { return r.trigger(triggerText).oneShot }
 
 // NamedZone returns the zone with the given name, or nil if the name is empty or the node lacks the zone.
 func (r *Reader) NamedZone(name string) *time.Location {

@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +19,12 @@ func placeIn(q Queue, wake Instant) Place {
 		return Place{}
 	}
 	return Place{q.String(), wake}
+}
+
+// IsTaken reports whether one of the nodes takes the rows of the place's queue.
+func (p Place) IsTaken(nodes []Node) bool {
+	q, known := ParseQueue(p.Queue)
+	return known && slices.ContainsFunc(nodes, func(n Node) bool { return n.Takes(&q) })
 }
 
 // TaskRow is a row of tickwheel_tasks. The fields after State are derived from it for the

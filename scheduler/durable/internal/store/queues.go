@@ -6,11 +6,20 @@ import (
 
 // This file finds rows by the queue in which they wait.
 
-// Head is the first row of a queue, in one of the two tables that have queues.
+// Head is the first row of a queue in one table.
 type Head struct {
 	state.Place
-	OfRuns bool
+	Table Table
 }
+
+// Table is one of the tables whose rows wait in queues.
+type Table string
+
+// The tables that have queues.
+const (
+	Tasks Table = "tasks"
+	Runs  Table = "runs"
+)
 
 // Each of these leaps through the index from one queue to the next, so its cost follows the
 // number of queues and not their length. The last row has the database's time.
@@ -55,10 +64,9 @@ var selectHeads = statement{
 // idle node's one query, and takes no lock.
 func (s *Session) Heads() (heads []Head, now state.Instant, err error) {
 	err = s.each(&selectHeads, func(row scanner) error {
-		var source string
 		var head Head
-		err := row.Scan(&source, &head.Queue, (*int64)(&head.Wake))
-		if head.OfRuns = source == "runs"; source == "now" {
+		err := row.Scan((*string)(&head.Table), &head.Queue, (*int64)(&head.Wake))
+		if head.Table == "now" {
 			now = head.Wake
 		} else {
 			heads = append(heads, head)

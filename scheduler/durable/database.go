@@ -1,0 +1,89 @@
+package durable
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
+)
+
+// This file is how a node reaches its database, and turns rows into tasks and back.
+
+// A transactor calls a function, perhaps more than once, with a session.
+type transactor func(context.Context, func(*store.Session) error) error
+
+func (n *Node) transact(ctx context.Context, fn func(*store.Session) error) error {
+	return n.db.Transact(ctx, n.config.Lease, fn)
+}
+
+// within returns the transactor that works inside a user's transaction.
+func (n *Node) within(tx *sql.Tx) transactor {
+	return func(ctx context.Context, fn func(*store.Session) error) error { return n.db.Join(ctx, tx, fn) }
+}
+
+// background does a piece of the node's own work, and reports whether it succeeded. The
+// timeout gives up on a dead connection in time to renew on another.
+func (n *Node) background(work string, via transactor, fn func(*store.Session) error) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), min(max(n.config.Lease/3, 2*time.Second), time.Minute))
+	defer cancel()
+	err := via(ctx, fn)
+	n.log.databaseResult(work, err)
+	return err == nil
+}
+
+// view returns what fn reads from the database.
+func view[T any](ctx context.Context, n *Node, what string, fn func(*store.Session) (T, error)) (v T, err error) {
+	err = n.db.Read(ctx, func(s *store.Session) (err error) {
+		v, err = fn(s)
+		return err
+	})
+	return v, wrap(what, err)
+}
+
+func (n *Node) newReader() *state.Reader { return state.NewReader(n.config.Location) }
+
+// lockTask returns a task with all its runs, or ErrNotFound.
+func (n *Node) lockTask(s *store.Session, key string) (*state.Task, error) {
+	row, err := s.LockTask(key)
+	if err != nil {
+		return nil, err
+	}
+	if row == nil {
+		return nil, ErrNotFound
+	}
+	return readLockedTask(s, n.newReader(), row)
+}
+
+// readLockedTask reads the clock once the lock is held, since the wait for it may have been long.
+func readLockedTask(s *store.Session, reader *state.Reader, row *state.TaskRow) (*state.Task, error) {
+	now, err := s.Now()
+	if err != nil {
+		return nil, err
+	}
+	t := reader.Task(row, now)
+	if !t.HasRunRows() {
+		return t, nil
+	}
+	runs, err := s.LockRuns(t.Key)
+	t.AddRuns(runs)
+	return t, err
+}
+
+// save writes what the transitions of locked tasks have changed.
+func save(s *store.Session, tasks ...*state.Task) error {
+	var changes state.Changes
+	for _, t := range tasks {
+		changes.Add(t)
+	}
+	return s.Apply(&changes)
+}
+
+// applyLocally acts at once on a task that this node has changed, rather than at the next poll.
+func (n *Node) applyLocally(t *state.Task) {
+	if wake := t.Wake(); t.HasRunRows() || wake != 0 && wake <= t.Now().Add(2*n.poll) {
+		n.mayClaim.raise()
+	}
+	n.held.interrupt(t)
+}

@@ -1,0 +1,89 @@
+package durable
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+)
+
+// heldAttempts is the attempts that a node has claimed and has yet to report as ended.
+type heldAttempts struct {
+	queued  atomic.Int64 // how many of them wait for a worker
+	pending sync.WaitGroup
+
+	mu       sync.Mutex // guards the rest
+	attempts map[*attempt]struct{}
+	suspects state.Suspects
+}
+
+// add takes charge of attempts that were leased some time after began.
+func (h *heldAttempts) add(attempts []*attempt, began time.Time, lease time.Duration) {
+	h.pending.Add(len(attempts))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.attempts == nil {
+		h.attempts = map[*attempt]struct{}{}
+	}
+	for _, a := range attempts {
+		a.renewed = began
+		a.expiry = time.AfterFunc(lease-time.Since(began), func() { a.cancel(ErrLeaseLost) })
+		h.attempts[a] = struct{}{}
+		h.suspects[a.Suspicion]++
+	}
+}
+
+// remove forgets an attempt. If it is still executing, it has lost its lease.
+func (h *heldAttempts) remove(a *attempt) {
+	a.expiry.Stop()
+	a.cancel(ErrLeaseLost)
+	h.mu.Lock()
+	delete(h.attempts, a)
+	h.suspects[a.Suspicion]--
+	h.mu.Unlock()
+	h.pending.Done()
+}
+
+// wait waits until none is held. None may be added meanwhile.
+func (h *heldAttempts) wait() { h.pending.Wait() }
+
+func (h *heldAttempts) list() []*attempt {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.AppendSeq(make([]*attempt, 0, len(h.attempts)), maps.Keys(h.attempts))
+}
+
+func (h *heldAttempts) has(a *attempt) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	_, found := h.attempts[a]
+	return found
+}
+
+func (h *heldAttempts) count() (all int, suspects state.Suspects) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.attempts), h.suspects
+}
+
+// interrupt cancels the attempts of those tasks whose firing has been interrupted. The
+// attempts of a later firing have higher fences, and go on.
+func (h *heldAttempts) interrupt(tasks ...*state.Task) {
+	fences := map[string]int64{}
+	for _, t := range tasks {
+		if t.Firing != nil && t.Firing.Interrupted {
+			fences[t.Key] = t.Fence
+		}
+	}
+	if len(fences) == 0 {
+		return
+	}
+	for _, a := range h.list() {
+		if a.Fence <= fences[a.Key] {
+			a.cancel(ErrInterrupted)
+		}
+	}
+}

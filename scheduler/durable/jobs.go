@@ -1,0 +1,117 @@
+package durable
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tickwheel/tickwheel/scheduler"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+)
+
+// A job is a user's function, as a node runs it.
+type job struct {
+	group string // the scheduler.Group of its attempts
+
+	// bind returns the function with its arguments decoded from their JSON.
+	bind func(args string) (func(context.Context) error, error)
+}
+
+// jobs holds what a node can run: its handlers, and the tasks that it declares.
+type jobs struct {
+	mu       sync.Mutex // guards the rest
+	self     state.Node // whose slices are replaced and never changed
+	handlers map[string]*job
+	declared map[string]declaration // by key
+}
+
+// A declaration is a task that the node declares.
+type declaration struct {
+	job    *job   // nil if a handler runs the task
+	source string // the struct that Register found it in, if any
+}
+
+func (j *jobs) describe() state.Node {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.self
+}
+
+// find returns the named handler or, if the name is empty, the job declared under the key.
+// It returns nil if the node has none.
+func (j *jobs) find(name, key string) *job {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if name == "" {
+		return j.declared[key].job
+	}
+	return j.handlers[name]
+}
+
+func (j *jobs) addHandler(name string, handler *job) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.handlers[name] != nil {
+		return fmt.Errorf("the node already has that handler: %w", scheduler.ErrDuplicate)
+	}
+	if j.handlers == nil {
+		j.handlers = map[string]*job{}
+	}
+	j.handlers[name] = handler
+	j.self.Handlers = merged(j.self.Handlers, name)
+	return nil
+}
+
+// declare adds the declarations, or replaces those of the same keys.
+func (j *jobs) declare(byKey map[string]declaration) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.declared == nil {
+		j.declared = map[string]declaration{}
+	}
+	var digests []string
+	for key, d := range byKey {
+		if d.job == nil {
+			d.job = j.declared[key].job // A firing under way may have begun with it.
+		}
+		j.declared[key] = d
+		digests = append(digests, state.KeyDigest(key))
+	}
+	j.self.Declared = merged(j.self.Declared, digests...)
+}
+
+// checkRoom refuses declarations that would take the node past its limit.
+func (j *jobs) checkRoom(byKey map[string]declaration) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	count := len(j.declared)
+	for key := range byKey {
+		if _, known := j.declared[key]; !known {
+			count++
+		}
+	}
+	if count > maxDeclared {
+		return fmt.Errorf("a node declares at most %d tasks; use Schedule for tasks that data makes", maxDeclared)
+	}
+	return nil
+}
+
+// isDeclaredElsewhere reports whether the key is declared, and not by the given source.
+func (j *jobs) isDeclaredElsewhere(key, source string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	d, known := j.declared[key]
+	return known && d.source != source
+}
+
+// merged returns a new sorted set, with the names of a sorted set and some more.
+func merged(sorted []string, more ...string) []string {
+	sorted = slices.Clone(sorted)
+	for _, name := range more {
+		if i, found := slices.BinarySearch(sorted, name); !found {
+			sorted = slices.Insert(sorted, i, name)
+		}
+	}
+	return sorted
+}

@@ -1,0 +1,134 @@
+package durable
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
+)
+
+//go:embed schema
+var schemaFiles embed.FS
+
+// These bound one transaction of a migration, and so its memory.
+const (
+	migrationRows  = 1000
+	migrationBytes = 8 << 20
+)
+
+// migrate brings the schema up to date. One that already is needs no right to change it.
+//
+// The version is recorded last, and no node starts before it has seen the last task moved.
+// So any node may die at any point, and the next one carries on.
+func (n *Node) migrate(ctx context.Context) error {
+	var version int
+	err := n.db.Read(ctx, func(s *store.Session) (err error) {
+		if err := s.CheckServer(); err != nil {
+			return err
+		}
+		version, err = s.SchemaVersion()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	recorded := version >= store.Version
+	if !recorded {
+		if err := n.db.CreateTables(ctx, schemaFiles); err != nil {
+			return err
+		}
+	}
+	if err := n.emptyVersion1Table(ctx, recorded); err != nil {
+		return fmt.Errorf("move the tasks of tickwheel_tasks_v1 to schema version 2: %w", err)
+	}
+	if recorded {
+		return nil
+	}
+	return n.db.Write(ctx, func(s *store.Session) error { return s.RecordVersion(store.Version) })
+}
+
+func (n *Node) emptyVersion1Table(ctx context.Context, recorded bool) error {
+	exists := func() (exists bool, err error) {
+		err = n.db.Read(ctx, func(s *store.Session) (err error) {
+			exists, err = s.HasVersion1Table(recorded)
+			return err
+		})
+		return exists, err
+	}
+	if found, err := exists(); !found {
+		return err
+	}
+	if err := n.moveVersion1Tasks(ctx); err != nil {
+		if found, probeErr := exists(); found || probeErr != nil {
+			return err
+		}
+		return nil // Another node has finished, and has dropped the table.
+	}
+	// A role that may not drop the table leaves it empty, which does no harm.
+	_ = n.db.Write(ctx, (*store.Session).DropVersion1Table)
+	return nil
+}
+
+func (n *Node) moveVersion1Tasks(ctx context.Context) error {
+	var total int
+	err := n.db.Read(ctx, func(s *store.Session) (err error) {
+		total, err = s.CountVersion1Tasks()
+		return err
+	})
+	if err != nil || total == 0 {
+		return err
+	}
+	n.log.Info("durable: moving tasks to schema version 2", "tasks", total)
+	for last, moved, logged := "", 0, time.Now(); ; {
+		var batch []state.Version1Row
+		err := n.db.Transact(ctx, time.Minute, func(s *store.Session) (err error) {
+			if batch, err = s.TakeVersion1Tasks(last, migrationRows, migrationBytes); err != nil {
+				return err
+			}
+			return n.storeVersion1Tasks(s, batch)
+		})
+		if err != nil {
+			return err
+		}
+		if len(batch) == 0 {
+			n.log.Info("durable: every task has moved to schema version 2", "moved_by_this_node", moved)
+			return nil
+		}
+		last, moved = batch[len(batch)-1].Key, moved+len(batch)
+		if time.Since(logged) >= 5*time.Second {
+			n.log.Info("durable: moving tasks to schema version 2", "tasks", total, "moved_by_this_node", moved)
+			logged = time.Now()
+		}
+	}
+}
+
+func (n *Node) storeVersion1Tasks(s *store.Session, rows []state.Version1Row) error {
+	now, err := s.Now()
+	if err != nil {
+		return err
+	}
+	reader, tasks := n.newReader(), make([]*state.Task, len(rows))
+	var failing []string
+	outcomes := map[string]*state.Version1Outcomes{}
+	for i := range rows {
+		tasks[i] = reader.FromVersion1(&rows[i], now)
+		if tasks[i].MayHaveFailedShards() {
+			failing = append(failing, rows[i].Key)
+			outcomes[rows[i].Key] = new(state.Version1Outcomes)
+		}
+	}
+	if len(failing) > 0 {
+		if err := s.EachFinalRecord(failing, func(r *state.HistoryRow) { outcomes[r.Key].Add(r) }); err != nil {
+			return err
+		}
+	}
+	for _, t := range tasks {
+		if found := outcomes[t.Key]; found != nil {
+			t.AddVersion1Failures(found)
+		}
+	}
+	return save(s, tasks...)
+}

@@ -1,0 +1,176 @@
+package durable
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
+)
+
+// The reporter tells the database about the node's attempts: it renews the leases of those
+// that are executing, and records those that have ended. It is one goroutine outside the
+// scheduler, so busy workers cannot cost a lease.
+type reporter struct {
+	*Node
+	nextPoll     time.Time // for interrupts
+	nextLockWait time.Time
+	blocked      backoff
+}
+
+func (r *reporter) step() (wait time.Duration) {
+	attempts := r.held.list()
+	if now := time.Now(); !now.Before(r.nextPoll) {
+		r.nextPoll = now.Add(r.poll)
+		if len(attempts) > 0 {
+			r.background("poll", r.db.Read, r.pollInterrupts)
+		}
+	}
+	r.withdrawStalled(attempts)
+
+	reports, ok := r.reportsFor(attempts), true
+	for batch := range slices.Chunk(reports, r.maxBatch) {
+		if ok = r.send(batch); !ok {
+			break
+		}
+	}
+	r.reportFailed.Store(!ok)
+	if len(reports) > 0 {
+		r.mayClaim.raise()
+	}
+	unanswered := slices.DeleteFunc(reports, func(rep report) bool { return rep.answer != rowLocked })
+	if ok && len(unanswered) == 0 {
+		r.blocked = 0
+		return time.Until(r.nextPoll)
+	}
+	if ok {
+		r.waitForLock(unanswered)
+	}
+	return r.blocked.next(min(r.poll, maxPoll))
+}
+
+func (r *reporter) pollInterrupts(s *store.Session) error {
+	rows, err := s.StoppingTasks()
+	reader, tasks := r.newReader(), make([]*state.Task, len(rows))
+	for i := range rows {
+		tasks[i] = reader.Task(&rows[i], 0)
+	}
+	r.held.interrupt(tasks...)
+	return err
+}
+
+// withdrawStalled gives back the attempts that no worker has started. On a full scheduler they
+// may wait a little, since giving them back costs two writes and seldom helps.
+func (r *reporter) withdrawStalled(attempts []*attempt) {
+	if r.held.queued.Load() == 0 {
+		return
+	}
+	patience := min(r.config.Lease/3, 5*time.Second)
+	if r.describe().Idle {
+		patience = 0
+	}
+	for _, a := range attempts {
+		if time.Since(a.renewed) >= patience || a.canceled() != nil {
+			a.withdraw()
+		}
+	}
+}
+
+// reportsFor returns what there is to say, renewals first.
+func (r *reporter) reportsFor(attempts []*attempt) []report {
+	var renewals, results []report
+	now, lease := time.Now(), r.config.Lease
+	for _, a := range attempts {
+		if a.awaitsRenewal && a.canceled() != nil {
+			a.awaitsRenewal = false
+			a.start()
+		}
+		age, result := now.Sub(a.renewed), a.result.Load()
+		switch {
+		case age > lease && closed(r.stopping):
+			r.held.remove(a) // Others will repeat it, so Shutdown need not wait.
+		case result != nil:
+			results = append(results, report{attempt: a, ended: result})
+		case a.awaitsRenewal, age >= lease/3 && a.keepsLease():
+			renewals = append(renewals, report{attempt: a})
+		}
+	}
+	return append(renewals, results...)
+}
+
+// keepsLease reports whether the node means to keep the attempt's lease. It keeps that of an
+// interrupted one, so that the next firing does not overlap it.
+func (a *attempt) keepsLease() bool {
+	cause := a.canceled()
+	return cause == nil || errors.Is(cause, ErrInterrupted)
+}
+
+// send delivers reports in one transaction, and acts on the answers. It waits for no row,
+// since a user's transaction could hold one for longer than every lease.
+func (r *reporter) send(reports []report) (ok bool) {
+	d, began := &delivery{node: r.Node, reports: reports}, time.Now()
+	ok = r.background("report", r.transact, d.run)
+	if ok {
+		r.log.checkLatency(time.Since(began), r.config.Lease)
+	}
+	r.applyAnswers(d, began, ok)
+	return ok
+}
+
+// waitForLock queues for the row of an attempt whose lease is half spent. Short transactions
+// in a row can hold a lock nearly all the time, and only a waiter is sure of a turn. After a
+// wait in vain the holder is taken to be a long transaction, and is left alone for a while.
+func (r *reporter) waitForLock(unanswered []report) {
+	lease, began := r.config.Lease, time.Now()
+	oldest := slices.MinFunc(unanswered, func(a, b report) int { return a.renewed.Compare(b.renewed) })
+	if began.Sub(oldest.renewed) < lease/2 || began.Before(r.nextLockWait) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), min(lease/6, time.Second))
+	defer cancel()
+	d := &delivery{node: r.Node, reports: slices.DeleteFunc(unanswered, func(rep report) bool { return rep.Key != oldest.Key })}
+	err := r.transact(ctx, func(s *store.Session) error {
+		if _, err := s.LockTask(oldest.Key); err != nil {
+			return err
+		}
+		return d.run(s)
+	})
+	if err != nil {
+		r.nextLockWait = time.Now().Add(max(lease/3, time.Second))
+	}
+	r.applyAnswers(d, began, err == nil)
+}
+
+// applyAnswers follows a transaction that began at the given time.
+func (r *reporter) applyAnswers(d *delivery, began time.Time, committed bool) {
+	if !committed {
+		for _, rep := range d.reports {
+			rep.inDoubt = rep.inDoubt || rep.ended != nil && rep.answer == accepted
+		}
+		return
+	}
+	r.held.interrupt(d.tasks...)
+	lost := 0
+	for _, rep := range d.reports {
+		switch {
+		case rep.answer == rowLocked:
+		case rep.answer == accepted && rep.ended == nil:
+			rep.renewed = began
+			rep.expiry.Reset(r.config.Lease - time.Since(began))
+			if rep.awaitsRenewal {
+				rep.awaitsRenewal = false
+				rep.start()
+			}
+		default:
+			if rep.answer == refused && !rep.inDoubt {
+				lost++
+			}
+			r.held.remove(rep.attempt)
+		}
+	}
+	if lost > 0 {
+		r.log.warnAboutTask("", "durable: runs have passed to other nodes, so their results here do not count", "runs", lost)
+	}
+}

@@ -1,0 +1,94 @@
+package durable
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
+)
+
+// A task is stranded while no live node can run it, as when the code has dropped its handler.
+
+// strandedLogInterval is how often a node repeats that the same tasks are stranded.
+const strandedLogInterval = time.Hour
+
+func (n *Node) strandedInterval() time.Duration {
+	if n.db.IsPrivate() {
+		return n.poll
+	}
+	return min(n.config.Lease/3, 5*time.Second)
+}
+
+// strandedQueues returns the queues that no live node takes.
+func (n *Node) strandedQueues(s *store.Session) ([]string, error) {
+	heads, now, err := s.Heads()
+	if err != nil {
+		return nil, err
+	}
+	// This node is live, and knows what it takes better than its last heartbeat does.
+	self := n.describe()
+	if heads = slices.DeleteFunc(heads, func(h store.Head) bool { return h.IsTaken([]state.Node{self}) }); len(heads) == 0 {
+		return nil, nil
+	}
+	peers, err := s.LiveNodes(now)
+	peers = slices.DeleteFunc(peers, func(peer state.Node) bool { return peer.ID == n.id })
+	var queues []string
+	for _, head := range heads {
+		// Who takes a newer release's queue is unknown, but they would not leave it overdue for long.
+		_, known := state.ParseQueue(head.Queue)
+		if known && !head.IsTaken(peers) || !known && head.Wake.Add(n.config.Lease) < now {
+			queues = append(queues, head.Queue)
+		}
+	}
+	return queues, err
+}
+
+// The strandedWatch logs stranded tasks. It is one goroutine, which owns its fields.
+type strandedWatch struct {
+	*Node
+	nextLine map[string]time.Time // for each subject that was stranded at the last step
+}
+
+func (w *strandedWatch) step() (wait time.Duration) {
+	w.background("look for stranded tasks", w.db.Read, func(s *store.Session) error {
+		queues, err := w.strandedQueues(s)
+		if err != nil {
+			return err
+		}
+		return w.logStranded(s, queues)
+	})
+	return w.strandedInterval()
+}
+
+// logStranded writes a line for each handler or declared task. It waits until it has found
+// one twice running, since a node that starts needs a moment to add its handlers.
+func (w *strandedWatch) logStranded(s *store.Session, queues []string) error {
+	bySubject := map[string][]string{}
+	for _, queue := range queues {
+		rules, _ := state.ParseQueue(queue)
+		subject := (&state.Queue{Handler: rules.Handler, Declared: rules.Declared}).String()
+		bySubject[subject] = append(bySubject[subject], queue)
+	}
+	before := w.nextLine
+	w.nextLine = make(map[string]time.Time, len(bySubject))
+	for _, subject := range slices.Sorted(maps.Keys(bySubject)) {
+		nextLine, foundBefore := before[subject]
+		w.nextLine[subject] = nextLine
+		if !foundBefore || time.Now().Before(nextLine) {
+			continue
+		}
+		count, key, err := s.CountQueued(bySubject[subject])
+		if err != nil {
+			return err
+		}
+		if rules, _ := state.ParseQueue(subject); rules.Declared != "" {
+			w.log.warnAboutTask("", "durable: no live node declares a task and can run it", "key", key)
+		} else {
+			w.log.warnAboutTask("", "durable: no live node can run some tasks", "handler", rules.Handler, "count", count, "first_key", key)
+		}
+		w.nextLine[subject] = time.Now().Add(strandedLogInterval)
+	}
+	return nil
+}
