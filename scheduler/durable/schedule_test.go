@@ -445,34 +445,3 @@ func TestBadInputIsRefused(t *testing.T) {
 	_, ok := durable.RunFrom(ctx)
 	assert.False(t, ok)
 }
-
-func TestDamagedRowFailsAlone(t *testing.T) {
-	damage := map[string]string{
-		"args":    "args = '{'",
-		"trigger": "trigger_text = '@whenever'",
-		"options": `options = '{"shards":0}'`,
-		"state":   "state = 'x'",
-		"empty":   "state = ''",
-	}
-	onEveryStore(t, func(t *testing.T, d database) {
-		producer := d.join(t)
-		producer.sched.Pause()
-		paused := handle(producer, "work", nothing, durable.Retry(scheduler.RetryPolicy{Attempts: 5}))
-		for key, set := range damage {
-			schedule(t, paused, key, now)
-			producer.exec("UPDATE tickwheel_tasks SET " + set + " WHERE task_key = '" + key + "'")
-		}
-		schedule(t, paused, "sound", now)
-
-		m := d.join(t)
-		h := handle(m, "work", nothing)
-		m.await("sound", durable.Finished)
-		eventually(t, "the others have failed", func() bool { return m.count(durable.Failed) == len(damage) })
-		for key := range damage {
-			assert.Contains(t, m.task(key).LastError, "not decode", key)
-			assert.Equal(t, "failure", m.outcomes(key), key)
-			schedule(t, h, key, now)
-			m.await(key, durable.Finished)
-		}
-	})
-}

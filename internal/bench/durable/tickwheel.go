@@ -78,7 +78,7 @@ func load(s schema, tasks int, when trigger.Trigger) {
 	defer stop()
 	key := rand.Text()
 	check(h.Schedule(ctx, key, when, 0))
-	const columns = "handler, trigger_text, options, args, state, status, failing, activity, wake_at, ended_at, sharers"
+	const columns = "handler, trigger_text, options, args, task_state, status, failing, activity, queue, wake_at, retain_since"
 	s.exec("INSERT INTO tickwheel_tasks (task_key, "+columns+") SELECT left(task_key, 6) || '/' || i, "+columns+
 		" FROM tickwheel_tasks, generate_series(2, $1) i WHERE task_key = $2", tasks, key)
 	s.exec("ANALYZE tickwheel_tasks")

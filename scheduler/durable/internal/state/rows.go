@@ -18,7 +18,7 @@ func placeIn(q Queue, wake Instant) Place {
 	if wake == 0 {
 		return Place{}
 	}
-	return Place{q.String(), wake}
+	return Place{q.String(), max(wake, 1)} // The indexes leave out instants before 1970.
 }
 
 // IsTaken reports whether one of the nodes takes the rows of the place's queue.
