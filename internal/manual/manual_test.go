@@ -33,7 +33,7 @@ var fragmentImports = []string{
 	module + "cronexpr", module + "trigger", module + "pool", module + "scheduler",
 	module + "scheduler/durable", module + "scheduler/durable/sqlite", module + "scheduler/dashboard",
 	module + "scheduler/prom", module + "scheduler/tracing", module + "scheduler/jobs", module + "scheduler/xxljob",
-	module + "scheduler/timeouts",
+	module + "scheduler/timeouts", module + "scheduler/durable/durabletest",
 	"github.com/prometheus/client_golang/prometheus", "github.com/prometheus/client_golang/prometheus/promhttp",
 }
 
