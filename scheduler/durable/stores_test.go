@@ -14,11 +14,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable"
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 	"github.com/tickwheel/tickwheel/scheduler/durable/sqlite"
 )
 
 // A database is an empty one that belongs to a single test.
 type database struct{ Kind, DSN string }
+
+// The nodes of seldomPolled poll once in a sixth of their lease, so that virtual days pass quickly.
+var seldomPolled = database{Kind: "sqlite, seldom polled"}
 
 var kinds = []string{"sqlite", "postgres", "mysql"}
 
@@ -113,6 +117,8 @@ func (d database) store(db *sql.DB) durable.Store {
 		return durable.Postgres(db)
 	case "mysql":
 		return durable.MySQL(db)
+	case seldomPolled.Kind:
+		return durable.Store(store.SQLite(db).Private())
 	}
 	return durable.SQLite(db)
 }
