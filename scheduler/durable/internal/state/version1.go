@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -77,6 +78,10 @@ func (t *Task) AddVersion1Failures(o *Version1Outcomes) {
 	for due, f := range o.firings {
 		switch {
 		case t.Firing != nil && t.Firing.Due == due:
+			// The record of a shard that is unfinished is from an earlier firing with the same due time.
+			for _, run := range t.Runs() {
+				f.Failed = slices.DeleteFunc(f.Failed, func(shard int) bool { return shard == run.Shard })
+			}
 			t.Firing.Failed = f.Failed
 		case len(f.Failed) > 0:
 			f.Zone = t.zoneOf(&t.Cursor)
