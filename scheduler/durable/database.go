@@ -3,6 +3,7 @@ package durable
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"time"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
@@ -26,9 +27,13 @@ func (n *Node) within(tx *sql.Tx) transactor {
 // background does a piece of the node's own work, and reports whether it succeeded. The
 // timeout gives up on a dead connection in time to renew on another.
 func (n *Node) background(work string, via transactor, fn func(*store.Session) error) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), min(max(n.config.Lease/3, 2*time.Second), time.Minute))
+	timeout := min(max(n.config.Lease/3, 2*time.Second), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	err := via(ctx, fn)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("no answer within %v; if the database is merely slow, raise Config.Lease: %w", timeout, err)
+	}
 	n.log.databaseResult(work, err)
 	return err == nil
 }

@@ -1,106 +1,24 @@
 package durable_test
 
 import (
-	"bytes"
+	"context"
+	"database/sql"
 	"fmt"
 	"math"
-	"net"
-	"net/url"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tickwheel/tickwheel/scheduler"
 	"github.com/tickwheel/tickwheel/scheduler/durable"
 	"github.com/tickwheel/tickwheel/trigger"
 )
-
-// A proxy stands between a node and its server.
-type proxy struct {
-	down    atomic.Bool  // it closes new connections
-	refused atomic.Int64 // how many
-	trap    atomic.Bool  // the next connection to commit a claim goes silent instead
-	trapped chan struct{}
-
-	mu    sync.Mutex
-	conns []net.Conn
-}
-
-func (d database) behindProxy(t *testing.T) (database, *proxy) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	var server string
-	d = d.edit(t,
-		func(u *url.URL) { server, u.Host = u.Host, listener.Addr().String() },
-		func(c *mysql.Config) { server, c.Addr = c.Addr, listener.Addr().String() })
-
-	p := &proxy{trapped: make(chan struct{})}
-	var accepting, piping sync.WaitGroup
-	accepting.Go(func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			upstream, err := net.Dial("tcp", server)
-			if !assert.NoError(t, err) {
-				return
-			}
-			p.mu.Lock()
-			p.conns = append(p.conns, client, upstream)
-			p.mu.Unlock()
-			if p.down.Load() {
-				p.refused.Add(1)
-				p.cut()
-			}
-			silent := new(atomic.Bool)
-			piping.Go(func() { p.pipe(client, upstream, silent) })
-			piping.Go(func() { p.pipe(upstream, client, silent) })
-		}
-	})
-	t.Cleanup(func() {
-		listener.Close()
-		accepting.Wait()
-		p.cut()
-		piping.Wait()
-	})
-	return d, p
-}
-
-func (p *proxy) pipe(from, to net.Conn, silent *atomic.Bool) {
-	claimed := false
-	for buffer := make([]byte, 1<<16); ; {
-		n, err := from.Read(buffer)
-		claimed = claimed || bytes.Contains(buffer[:n], []byte("LIMIT ? FOR UPDATE")) || bytes.Contains(buffer[:n], []byte("LIMIT $3 FOR UPDATE"))
-		if claimed && bytes.Contains(buffer[:n], []byte("COMMIT")) && p.trap.CompareAndSwap(true, false) {
-			silent.Store(true)
-			close(p.trapped)
-		}
-		if silent.Load() {
-			return // and neither side learns of it
-		}
-		if _, failed := to.Write(buffer[:n]); err != nil || failed != nil {
-			to.Close()
-			return
-		}
-	}
-}
-
-func (p *proxy) cut() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, conn := range p.conns {
-		conn.Close()
-	}
-	p.conns = nil
-}
 
 // survives checks that a node works off tasks across an outage, and says little.
 func survives(t *testing.T, direct, nodes database, outage func()) {
@@ -141,13 +59,97 @@ func TestDatabaseRestarts(t *testing.T) {
 	for _, kind := range kinds[1:] {
 		t.Run(kind, func(t *testing.T) {
 			d := newDatabase(t, kind)
-			variable := "TICKWHEEL_" + strings.ToUpper(kind) + "_RESTART"
-			if os.Getenv(variable) == "" {
-				t.Skipf("%s is not set", variable)
-			}
-			survives(t, d, d, func() { require.NoError(t, exec.Command(os.Getenv(variable), "restart").Run()) })
+			script := serverScript(t, kind)
+			survives(t, d, d, func() { require.NoError(t, exec.Command(script, "restart").Run()) })
 		})
 	}
+}
+
+// serverScript returns the script that controls a server, and skips the test unless the
+// server is there for the tests alone.
+func serverScript(t *testing.T, kind string) string {
+	variable := "TICKWHEEL_" + strings.ToUpper(kind) + "_RESTART"
+	if os.Getenv(variable) == "" {
+		t.Skipf("%s is not set", variable)
+	}
+	return os.Getenv(variable)
+}
+
+// runsEachOnceAfter checks that one-shots with a single attempt outlast a time in which no
+// COMMIT of their node is answered. That time ends when fault returns.
+func runsEachOnceAfter(t *testing.T, direct, nodes database, fault func(takeWork func())) {
+	const tasks = 20
+	p, h := producer(t, direct)
+	for i := range tasks {
+		schedule(t, h, fmt.Sprint(i), now, durable.Retry(scheduler.RetryPolicy{Attempts: 1}))
+	}
+	m := nodes.joinWith(t, setup{Config: durable.Config{Lease: shortLease}})
+	var runs atomic.Int64
+	fault(func() {
+		handle(m, "work", func(context.Context, string) error {
+			runs.Add(1)
+			return nil
+		})
+	})
+	eventually(t, "all have ended", func() bool { return p.count(durable.Finished)+p.count(durable.Failed) == tasks })
+	assert.Zero(t, p.count(durable.Failed))
+	assert.GreaterOrEqual(t, runs.Load(), int64(tasks))
+}
+
+func TestRunThatNeverBeganOutlastsLostReplies(t *testing.T) {
+	onServers(t, func(t *testing.T, d database) {
+		proxied, p := d.behindProxy(t)
+		runsEachOnceAfter(t, d, proxied, func(takeWork func()) {
+			p.losesReplies.Store(true)
+			takeWork()
+			eventually(t, "many replies are lost", func() bool { return p.lost.Load() >= 20 })
+			p.losesReplies.Store(false)
+		})
+	})
+}
+
+// Without its standby, the server commits and then does not answer. This test is not
+// parallel, as the setting is the whole server's.
+func TestRunThatNeverBeganOutlastsAnAbsentStandby(t *testing.T) {
+	d := newDatabase(t, "postgres")
+	serverScript(t, d.Kind)
+	admin := d.open(t)
+	standby := func(name string) {
+		_, err := admin.Exec("ALTER SYSTEM SET synchronous_standby_names = '" + name + "'")
+		require.NoError(t, err)
+		_, err = admin.Exec("SELECT pg_reload_conf()")
+		require.NoError(t, err)
+		eventually(t, "the setting applies", func() bool {
+			var setting string
+			require.NoError(t, admin.QueryRow("SHOW synchronous_standby_names").Scan(&setting))
+			return setting == name
+		})
+	}
+	runsEachOnceAfter(t, d, d, func(takeWork func()) {
+		standby("absent")
+		defer standby("")
+		takeWork()
+		waits := map[time.Time]bool{}
+		eventually(t, "many commits have waited in vain", func() bool {
+			var began sql.NullTime
+			require.NoError(t, admin.QueryRow("SELECT MAX(xact_start) FROM pg_stat_activity WHERE wait_event = 'SyncRep'").Scan(&began))
+			waits[began.Time] = true
+			return len(waits) > 8
+		})
+	})
+}
+
+func TestLeaseTooShortForTheLatencyIsNamed(t *testing.T) {
+	onServers(t, func(t *testing.T, d database) {
+		_, h := producer(t, d)
+		schedule(t, h, "k", now)
+		proxied, p := d.behindProxy(t)
+		m := proxied.joinWith(t, setup{Config: durable.Config{Lease: shortLease}})
+		p.latency.Store(int64(shortLease / 16))
+		defer p.latency.Store(0)
+		handle(m, "work", nothing)
+		m.awaitLog("too slow for Config.Lease")
+	})
 }
 
 func TestSilentNodeDoesNotKeepItsLocks(t *testing.T) {

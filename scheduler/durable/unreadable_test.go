@@ -1,14 +1,19 @@
 package durable_test
 
 import (
+	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tickwheel/tickwheel/scheduler"
 	"github.com/tickwheel/tickwheel/scheduler/durable"
+	"github.com/tickwheel/tickwheel/trigger"
 )
 
 // storedTask returns the columns of a task's row that hold what users gave it and how far it has got.
@@ -123,4 +128,34 @@ func TestLaterAdditiveSchemaOpens(t *testing.T) {
 		schedule(t, handle(later, "work", nothing), "k", now)
 		later.await("k", durable.Finished)
 	})
+}
+
+// This test is not parallel, as it sets the environment of its children.
+func TestNodeWithoutTheZoneLeavesTheTaskToOthers(t *testing.T) {
+	// The process reads ZONEINFO only once, so from here on it cannot find the test's zone.
+	_, err := time.LoadLocation("Asia/Shanghai")
+	require.NoError(t, err)
+	// This is a TZif file with one type of local time, no offset and no transitions.
+	zone := "TZif" + strings.Repeat("\x00", 35) + "\x01\x00\x00\x00\x04" + strings.Repeat("\x00", 6) + "XYZ\x00"
+	zones := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(zones, "Atlantis"), []byte(zone), 0o600))
+	t.Setenv("ZONEINFO", zones)
+
+	for _, kind := range kinds {
+		t.Run(kind, func(t *testing.T) {
+			d := newDatabase(t, kind)
+			p, h := producer(t, d)
+			schedule(t, h, "k", trigger.Cron("TZ=Asia/Shanghai * * * * * *"))
+			p.exec("UPDATE tickwheel_tasks SET trigger_text = 'TZ=Atlantis * * * * * *'")
+			lacking, cs := d.join(t), newCalls()
+			cs.handler(lacking)
+			lacking.awaitLog("Atlantis")
+
+			knowing := startChild(t, childSpec{d, "knowing", longLease, work, math.MaxInt, false})
+			knowing.next("start")
+			knowing.next("start")
+			assert.Empty(t, cs)
+			assert.NotContains(t, p.outcomes("k"), "failure")
+		})
+	}
 }
