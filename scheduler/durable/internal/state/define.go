@@ -34,6 +34,7 @@ func (t *Task) Schedule(call *Call) {
 		return
 	}
 
+	paused := t.Paused
 	if !t.triggerOf(&t.Cursor).oneShot {
 		t.keepDueFirings()
 	}
@@ -45,8 +46,7 @@ func (t *Task) Schedule(call *Call) {
 		t.Firing.HoldsNext = true
 	}
 	t.Declared = false
-	t.define(call)
-	t.restart("", 0)
+	t.redefine(call, paused)
 }
 
 // scheduleAgain applies a call of Schedule that names what the task already has.
@@ -87,13 +87,21 @@ func (t *Task) Declare(call *Call) (replaced string) {
 		t.readDefinition()
 		return ""
 	}
+	paused := t.Paused
 	if !isNew {
 		replaced = t.TriggerText()
 		t.keepDueFirings()
 	}
+	t.redefine(call, paused)
+	return replaced
+}
+
+// redefine starts the call's trigger afresh, with the pause that the task had before the call.
+// Closing the old definition may have ended the task for a moment, and that ends a pause.
+func (t *Task) redefine(call *Call, paused bool) {
+	t.Paused = paused
 	t.define(call)
 	t.restart("", 0)
-	return replaced
 }
 
 // definedLocationChanged is locationChanged for the definition's trigger, even if an operator's is in force.
