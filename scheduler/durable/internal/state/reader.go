@@ -112,7 +112,7 @@ func (t *Task) AddRuns(rows []RunRow) {
 func (t *Task) addRun(row *RunRow) {
 	run := &Run{Shard: row.Shard, stored: *row}
 	err := decode(row.State, run)
-	if err == nil && !(run.plausible() && t.HasRunRows()) {
+	if err == nil && (!run.plausible() || !t.HasRunRows()) {
 		err = errDamaged
 	}
 	if err != nil {
