@@ -19,13 +19,19 @@ const (
 	migrationBytes = 8 << 20
 )
 
+// firstMigrationRows is how many rows the first transaction looks at. Each later one looks at
+// twice as many as the one before has moved, because MySQL and SQLite read a value to tell its
+// size, and would read large arguments many times over.
+const firstMigrationRows = 16
+
 // migrate brings the schema up to date. One that already is needs no right to change it.
 //
 // The version is recorded last, and no node starts before it has seen the last task moved.
 // So any node may die at any point, and the next one carries on.
-func (n *Node) migrate(ctx context.Context) error {
+func (n *Node) migrate(ctx context.Context) (err error) {
+	defer func() { err = store.ExplainDenial(err) }()
 	var version int
-	err := n.db.Read(ctx, func(s *store.Session) (err error) {
+	err = n.db.Read(ctx, func(s *store.Session) (err error) {
 		if err := s.CheckServer(); err != nil {
 			return err
 		}
@@ -82,10 +88,11 @@ func (n *Node) moveVersion1Tasks(ctx context.Context) error {
 		return err
 	}
 	n.log.Info("durable: moving tasks to schema version 2", "tasks", total)
+	rows := firstMigrationRows
 	for last, moved, logged := "", 0, time.Now(); ; {
 		var batch []state.Version1Row
 		err := n.db.Transact(ctx, time.Minute, func(s *store.Session) (err error) {
-			if batch, err = s.TakeVersion1Tasks(last, migrationRows, migrationBytes); err != nil {
+			if batch, err = s.TakeVersion1Tasks(last, rows, migrationBytes); err != nil {
 				return err
 			}
 			return n.storeVersion1Tasks(s, batch)
@@ -98,6 +105,7 @@ func (n *Node) moveVersion1Tasks(ctx context.Context) error {
 			return nil
 		}
 		last, moved = batch[len(batch)-1].Key, moved+len(batch)
+		rows = min(2*len(batch), migrationRows)
 		if time.Since(logged) >= 5*time.Second {
 			n.log.Info("durable: moving tasks to schema version 2", "tasks", total, "moved_by_this_node", moved)
 			logged = time.Now()

@@ -51,6 +51,29 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 	})
 }
 
+func TestLaterSchemaMayAddToEveryTable(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, d database) {
+		f, db := restoreVersion1(t, d), d.open(t)
+		require.NoError(t, d.openBriefly(t.Context(), db, nil))
+		statements := []string{"CREATE TABLE tickwheel_later (id BIGINT PRIMARY KEY)", "INSERT INTO tickwheel_schema (version) VALUES (3), (999)"}
+		for table := range d.tableSizes(t, db) {
+			if strings.HasPrefix(table, "tickwheel_") {
+				statements = append(statements, "ALTER TABLE "+table+" ADD COLUMN later BIGINT NOT NULL DEFAULT 7")
+			}
+		}
+		for _, statement := range append(statements, "CREATE INDEX tickwheel_tasks_later ON tickwheel_tasks (later)") {
+			_, err := db.Exec(statement)
+			require.NoError(t, err)
+		}
+
+		m := d.joinWith(t, setup{Config: keepVersion1})
+		f.requireWhole(t, m.Node)
+		h, runs := f.requireCarriesOn(t, m)
+		require.NoError(t, h.Declare(t.Context(), "new", now, strings.Repeat("large", 14000), durable.Shards(2)))
+		runs.want(t, `new: "all 70,000 bytes" due now shard 0/2 attempt 1`, `new: "all 70,000 bytes" due now shard 1/2 attempt 1`)
+	})
+}
+
 func readFile(t *testing.T, name string) string {
 	text, err := os.ReadFile(name)
 	require.NoError(t, err)

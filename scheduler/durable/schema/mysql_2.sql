@@ -3,13 +3,16 @@
 -- Run this file once. The next node to start moves the rows of tickwheel_tasks_v1 to the
 -- new tables, and records version 2.
 
--- This comes first, so that a second run of the file stops before it has changed anything.
-ALTER TABLE tickwheel_history ADD COLUMN zone VARBINARY(255) NOT NULL DEFAULT '';
+-- This fails on a second run of the file, which so stops before it has changed anything.
+SELECT state FROM tickwheel_tasks WHERE false;
 
 -- The tasks and nodes tables lose columns that version 1 needs, so that a node of that
--- version fails at once and can neither accept nor run a task.
+-- version fails at once and can neither accept nor run a task. The rename comes first
+-- because it needs the most rights, so that a role with only some of them changes nothing.
 RENAME TABLE tickwheel_tasks TO tickwheel_tasks_v1;
 DROP TABLE IF EXISTS tickwheel_nodes;
+
+ALTER TABLE tickwheel_history ADD COLUMN zone VARBINARY(255) NOT NULL DEFAULT '';
 
 CREATE TABLE tickwheel_tasks (
     task_key     VARBINARY(1024) PRIMARY KEY,

@@ -1,6 +1,8 @@
 -- Times are microseconds since 1970 on the database's clock, and 0 is "none".
--- Run this file once, in one transaction. The next node to start moves the rows of
--- tickwheel_tasks_v1 to the new tables, and records version 2.
+-- Run this file once. The next node to start moves the rows of tickwheel_tasks_v1 to the
+-- new tables, and records version 2. A second run fails, and changes nothing.
+
+BEGIN;
 
 -- The tasks and nodes tables lose columns that version 1 needs, so that a node of that
 -- version fails at once and can neither accept nor run a task.
@@ -72,3 +74,5 @@ CREATE TABLE tickwheel_nodes (
     seen_at    bigint NOT NULL,
     live_until bigint NOT NULL
 );
+
+COMMIT;

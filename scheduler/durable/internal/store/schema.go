@@ -30,10 +30,22 @@ func table(name string) *statement {
 // MySQL's errors that matter to a migration.
 const (
 	mysqlTableExists  = "Error 1050"
+	mysqlNoSuchColumn = "Error 1054"
 	mysqlColumnExists = "Error 1060"
 	mysqlDenied       = "Error 1142"
 	mysqlNoSuchTable  = "Error 1146"
 )
+
+// postgresDenied is PostgreSQL's error for a right that the role lacks.
+const postgresDenied = "SQLSTATE 42501"
+
+// ExplainDenial adds the remedy to an error that says that the role lacks a right.
+func ExplainDenial(err error) error {
+	if !mentions(err, mysqlDenied, postgresDenied) {
+		return err
+	}
+	return fmt.Errorf("%w; the role needs a grant of SELECT, INSERT, UPDATE and DELETE on every tickwheel_* table", err)
+}
 
 func (s *Session) hasTable(name string) (bool, error) {
 	count, err := queryValue[int64](s, table(name))
@@ -47,7 +59,12 @@ var selectVersion = statement{sql: `SELECT COALESCE(MAX(version), 0) FROM tickwh
 
 // SchemaVersion returns the highest version that is recorded, and refuses one that this release cannot use.
 func (s *Session) SchemaVersion() (int, error) {
-	if exists, err := s.hasTable("tickwheel_schema"); !exists {
+	exists, err := s.hasTable("tickwheel_schema")
+	if mentions(err, mysqlDenied) { // MySQL does not tell this role whether the table exists.
+		return 0, fmt.Errorf("%w; if there are no tables yet, have an administrator run tickwheel's "+
+			"scheduler/durable/schema/mysql_1.sql, and then the same for version 2", err)
+	}
+	if !exists {
 		return 0, err
 	}
 	version, err := queryValue[int](s, &selectVersion)
@@ -83,20 +100,39 @@ func (s *Session) CheckServer() error {
 // its lock is the connection's, and ends with it if the node dies.
 var (
 	lockSchema = statement{
-		postgres: `SELECT pg_advisory_xact_lock(8388346167911605605)`,
-		mysql:    `DO GET_LOCK(CONCAT('tickwheel ', SHA1(DATABASE())), 31536000)`,
+		postgres: `SELECT 1 FROM pg_advisory_xact_lock(8388346167911605605)`,
+		mysql:    `SELECT COALESCE(GET_LOCK(CONCAT('tickwheel ', SHA1(DATABASE())), 31536000), 0)`,
+		sqlite:   `SELECT 1`,
 	}
 	unlockSchema = statement{mysql: `DO RELEASE_LOCK(CONCAT('tickwheel ', SHA1(DATABASE())))`}
 )
+
+func (s *Session) lockSchema() error {
+	locked, err := queryValue[int64](s, &lockSchema)
+	if err == nil && locked == 0 { // MariaDB reports no error when max_statement_time ends the wait.
+		err = errors.New("the server ended the wait for another node's migration")
+	}
+	return err
+}
+
+// unlockSchema works even after the session's context has ended. The connection would
+// otherwise return to its pool with the lock, and every other node would wait for it.
+func (s *Session) unlockSchema() error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 5*time.Second)
+	defer cancel()
+	detached := *s
+	detached.ctx = ctx
+	return detached.exec(&unlockSchema)
+}
 
 // CreateTables runs the schema files that the database has not had. It changes nothing, and
 // needs no right to, if an administrator has run them.
 func (db DB) CreateTables(ctx context.Context, files fs.FS) error {
 	return db.Transact(ctx, time.Minute, func(s *Session) (err error) {
-		if err := s.exec(&lockSchema); err != nil {
+		if err := s.lockSchema(); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, s.exec(&unlockSchema)) }()
+		defer func() { err = errors.Join(err, s.unlockSchema()) }()
 
 		if done, err := s.hasVersion2Tables(); done || err != nil {
 			return err
@@ -117,7 +153,7 @@ func (db DB) CreateTables(ctx context.Context, files fs.FS) error {
 	})
 }
 
-// The last statement of version 2's file creates this column.
+// The last table in version 2's file has this column, so that table must stay the last.
 var countVersion2Column = statement{
 	postgres: `SELECT COUNT(*) FROM pg_attribute WHERE attrelid = to_regclass('tickwheel_nodes') AND attname = 'live_until'`,
 	mysql: `
@@ -138,10 +174,13 @@ func (s *Session) runFile(files fs.FS, version int) error {
 		return err
 	}
 	for text := range strings.SplitSeq(strings.TrimSuffix(string(script), ";\n"), ";") {
+		if strings.HasSuffix(text, "\nBEGIN") || strings.HasSuffix(text, "\nCOMMIT") {
+			continue // These are for an administrator. The session is in a transaction already.
+		}
 		// On MySQL, a node that died half-way through the file has left its statements done.
-		// The rename then finds either its target, or no source.
+		// The check for a second run then fails, and the rename finds its target or no source.
 		err := s.execText(text)
-		if err != nil && !mentions(err, mysqlTableExists, mysqlColumnExists, mysqlNoSuchTable) {
+		if err != nil && !mentions(err, mysqlTableExists, mysqlColumnExists, mysqlNoSuchTable, mysqlNoSuchColumn) {
 			return fmt.Errorf("migrate to schema version %d: %w; if this role may not change tables, "+
 				"have an administrator run tickwheel's scheduler/durable/%s", version, err, name)
 		}
