@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tickwheel/tickwheel/scheduler"
 	"github.com/tickwheel/tickwheel/scheduler/durable"
 	"github.com/tickwheel/tickwheel/trigger"
 )
@@ -121,5 +120,3 @@ func (c *calendar) want(until string, runs ...string) {
 	}
 	c.runs = nil
 }
-
-var runAll = durable.OnMisfire(scheduler.MisfireRunAll)
