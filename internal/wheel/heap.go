@@ -1,35 +1,35 @@
 package wheel
 
-// maxSpare bounds the emptied lists that a heap keeps for reuse.
-const maxSpare = 256
+// maxFreeLists bounds the empty lists that a heap keeps for reuse.
+const maxFreeLists = 256
 
-// heap orders the entries that are near by When, then by arrival.
+// heap is a min-heap of entries, ordered by When and then by the order in which they were added.
 //
-// Entries that arrive in a row with one When share a list, so a million
-// simultaneous timers are one element. A list emptied by Unlink stays until it
+// Entries that are added consecutively with the same When share a bucket, so a million
+// simultaneous timers are one element. A bucket emptied by Unlink stays until it
 // reaches the top, which keeps Unlink O(1).
 type heap struct {
-	groups []group
-	newest group
-	pushed uint64
-	spare  []*List
+	buckets   []bucket
+	newest    bucket // the bucket that was pushed last
+	pushed    uint64 // how many buckets have been pushed
+	freeLists []*List
 }
 
-type group struct {
-	when    int64
-	arrival uint64
-	entries *List
+type bucket struct {
+	when     int64
+	sequence uint64
+	entries  *List
 }
 
-func (g group) before(other group) bool {
-	return g.when < other.when || g.when == other.when && g.arrival < other.arrival
+func (b bucket) before(other bucket) bool {
+	return b.when < other.when || b.when == other.when && b.sequence < other.sequence
 }
 
 func (h *heap) add(e *Entry) {
 	if h.newest.entries == nil || h.newest.when != e.When {
-		h.first() // frees the lists of cancelled entries for reuse
+		h.first() // This pops the empty buckets at the top, so that their lists can be reused.
 		h.pushed++
-		h.newest = group{when: e.When, arrival: h.pushed, entries: h.emptyList()}
+		h.newest = bucket{when: e.When, sequence: h.pushed, entries: h.emptyList()}
 		h.push(h.newest)
 	}
 	h.newest.entries.Push(e)
@@ -37,68 +37,68 @@ func (h *heap) add(e *Entry) {
 
 // first returns the earliest entry, or nil.
 func (h *heap) first() *Entry {
-	for len(h.groups) > 0 {
-		entries := h.groups[0].entries
+	for len(h.buckets) > 0 {
+		entries := h.buckets[0].entries
 		if e := entries.Front(); e != nil {
 			return e
 		}
 		h.pop()
 		h.recycle(entries)
 	}
-	if cap(h.groups) > 4*maxSpare {
-		h.groups = nil
+	if cap(h.buckets) > 4*maxFreeLists {
+		h.buckets = nil // The heap is empty, so give back the memory of a large one.
 	}
 	return nil
 }
 
 func (h *heap) each(fn func(*Entry)) {
-	for _, g := range h.groups {
-		g.entries.Each(fn)
+	for _, b := range h.buckets {
+		b.entries.Each(fn)
 	}
 }
 
 func (h *heap) emptyList() *List {
-	if len(h.spare) == 0 {
+	if len(h.freeLists) == 0 {
 		return new(List)
 	}
-	l := h.spare[len(h.spare)-1]
-	h.spare = h.spare[:len(h.spare)-1]
+	l := h.freeLists[len(h.freeLists)-1]
+	h.freeLists = h.freeLists[:len(h.freeLists)-1]
 	return l
 }
 
 func (h *heap) recycle(l *List) {
 	if l == h.newest.entries {
-		h.newest = group{}
+		h.newest = bucket{}
 	}
-	if len(h.spare) < maxSpare {
-		h.spare = append(h.spare, l)
+	if len(h.freeLists) < maxFreeLists {
+		h.freeLists = append(h.freeLists, l)
 	}
 }
 
-// push and pop are written out because container/heap would box every group.
-func (h *heap) push(g group) {
-	i := len(h.groups)
-	h.groups = append(h.groups, g)
-	for i > 0 && g.before(h.groups[(i-1)/2]) {
-		h.groups[i] = h.groups[(i-1)/2]
+// push and pop are written out because container/heap would box every bucket.
+func (h *heap) push(b bucket) {
+	i := len(h.buckets)
+	h.buckets = append(h.buckets, b)
+	for i > 0 && b.before(h.buckets[(i-1)/2]) {
+		h.buckets[i] = h.buckets[(i-1)/2]
 		i = (i - 1) / 2
 	}
-	h.groups[i] = g
+	h.buckets[i] = b
 }
 
 func (h *heap) pop() {
-	n := len(h.groups) - 1
-	last, i := h.groups[n], 0
+	n := len(h.buckets) - 1
+	last, i := h.buckets[n], 0
 	for child := 1; child < n; child = 2*i + 1 {
-		if child+1 < n && h.groups[child+1].before(h.groups[child]) {
+		if child+1 < n && h.buckets[child+1].before(h.buckets[child]) {
 			child++
 		}
-		if !h.groups[child].before(last) {
+		if !h.buckets[child].before(last) {
 			break
 		}
-		h.groups[i], i = h.groups[child], child
+		h.buckets[i], i = h.buckets[child], child
 	}
-	h.groups[i] = last
-	h.groups[n] = group{}
-	h.groups = h.groups[:n]
+	h.buckets[i] = last
+	h.buckets[n] = bucket{}
+	h.buckets = h.buckets[:n]
 }

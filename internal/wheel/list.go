@@ -15,7 +15,7 @@ func (e *Entry) Unlink() {
 
 // List is a queue of entries. The zero List is empty; a used one must not be copied.
 type List struct {
-	root Entry // closes the ring, so that Unlink need not know the list
+	root Entry // the sentinel of a circular list, so that Unlink need not know which list holds an entry
 }
 
 // Push appends e, which must be in no list.
@@ -36,7 +36,7 @@ func (l *List) Front() *Entry {
 	return l.root.next
 }
 
-// Each calls fn for the entries in order; fn must leave the list alone.
+// Each calls fn for the entries in order; fn must not change the list.
 func (l *List) Each(fn func(*Entry)) {
 	for e := l.Front(); e != nil && e != &l.root; e = e.next {
 		fn(e)

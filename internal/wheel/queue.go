@@ -5,14 +5,14 @@ package wheel
 // heap. The zero Queue is empty; a used one must not be copied.
 type Queue struct {
 	inOrder    List
-	stragglers heap
+	outOfOrder heap
 	latest     int64 // the greatest When since the queue was empty
 }
 
 // Push inserts e, which must be in no list.
 func (q *Queue) Push(e *Entry) {
 	if e.When < q.latest && q.Front() != nil {
-		q.stragglers.add(e)
+		q.outOfOrder.add(e)
 		return
 	}
 	q.latest = e.When
@@ -22,17 +22,17 @@ func (q *Queue) Push(e *Entry) {
 // Front returns the earliest entry, or nil.
 func (q *Queue) Front() *Entry {
 	e := q.inOrder.Front()
-	if len(q.stragglers.groups) == 0 {
+	if len(q.outOfOrder.buckets) == 0 {
 		return e
 	}
-	if straggler := q.stragglers.first(); straggler != nil && (e == nil || straggler.When < e.When) {
-		return straggler
+	if other := q.outOfOrder.first(); other != nil && (e == nil || other.When < e.When) {
+		return other
 	}
 	return e
 }
 
-// Each calls fn for every entry, in no order; fn must leave the queue alone.
+// Each calls fn for every entry, in no order; fn must not change the queue.
 func (q *Queue) Each(fn func(*Entry)) {
 	q.inOrder.Each(fn)
-	q.stragglers.each(fn)
+	q.outOfOrder.each(fn)
 }

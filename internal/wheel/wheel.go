@@ -1,5 +1,5 @@
-// Package wheel is a hierarchical timing wheel with a min-heap for what is
-// near. It takes integers and knows nothing of clocks, goroutines or jobs.
+// Package wheel is a hierarchical timing wheel with a min-heap for the entries
+// that are due soon. It takes integers and knows nothing of clocks, goroutines or jobs.
 //
 // Read the integers as nanoseconds. A tick is then 17 ms, and each of the seven
 // levels has 64 slots, 64 times as wide as those below:
@@ -7,9 +7,12 @@
 //	level   0      1      2      3       4         5         6
 //	slot    17 ms  1.1 s  69 s   73 min  3.3 days  208 days  37 years
 //
-// Written in base 64, a tick has one digit per level. An entry waits at the
-// highest level where its tick differs from the cursor, in the slot that its
-// digit names. With the cursor at 0, an entry due in 30 minutes has the digits
+// The cursor is the tick that the wheel has advanced to. Written in base 64, a
+// tick has one digit per level. An entry waits at the highest level where its
+// tick differs from the cursor, in the slot whose number is its digit at that
+// level.
+//
+// With the cursor at 0, an entry due in 30 minutes has the digits
 // 26 12 24, and waits in slot 26 of level 2. One tick before that slot begins,
 // the cursor jumps to 26 0 0 and the slot cascades: the entry moves to slot 12
 // of level 1, later to slot 24 of level 0, and at last to the heap, which
@@ -29,7 +32,8 @@ import (
 const Never = math.MaxInt64
 
 const (
-	// Each occupied slot of level 0 costs a wake-up, and a wider one makes the heap larger.
+	// tickBits sets the length of a tick. A shorter tick means more wake-ups, one for each
+	// occupied slot of level 0, and a longer tick means a larger heap.
 	tickBits = 24
 	slotBits = 6
 	slots    = 1 << slotBits
@@ -39,35 +43,36 @@ const (
 	leadTicks = 1
 )
 
-// Wheel gives out entries in order of When, and equal ones in the order added.
+// Wheel returns entries in order of When, and those with equal When in the order added.
 // The zero Wheel is empty. It is not safe for concurrent use.
 type Wheel struct {
-	cursor   int64 // a tick; entries up to it are in near, later ones in slots
-	near     heap
-	occupied [levels]uint64 // a bit per slot; cleared lazily when Unlink empties it
+	cursor   int64 // the current tick; entries due up to it are in the heap, later ones in slots
+	heap     heap
+	occupied [levels]uint64 // a bit per slot; firstSlot clears the bit of a slot that has become empty
 
-	// A slot cascades over several calls. Meanwhile it takes in new entries
-	// for its ticks, which would otherwise overtake equal ones.
-	cascading  *List
-	cascadeEnd int64 // its last tick
+	// A large slot takes several calls of Cascade to empty. Meanwhile Add appends to it the new
+	// entries that fall in its range, or they would overtake older entries with the same When.
+	cascading  *List // the slot that is being emptied, or nil
+	cascadeEnd int64 // the last tick of that slot
 
 	slots [levels][slots]List
 }
 
-// Add inserts e, which must be in no list, and returns the instant from which
-// the wheel needs a call of Cascade and Due on its account.
+// Add inserts e, which must be in no list. It returns the time at which the
+// caller must next call Cascade and Due for e to be on time.
 func (w *Wheel) Add(e *Entry) (wake int64) {
 	if tick := e.When >> tickBits; w.cascading != nil && w.cursor <= tick && tick <= w.cascadeEnd {
 		w.cascading.Push(e)
-		return wakeFor(w.cursor)
+		return cascadeTime(w.cursor)
 	}
-	return w.place(e)
+	return w.insert(e)
 }
 
-func (w *Wheel) place(e *Entry) (wake int64) {
+// insert puts e in the heap or in the slot for its When, and returns what Add does.
+func (w *Wheel) insert(e *Entry) (wake int64) {
 	tick := e.When >> tickBits
 	if tick <= w.cursor {
-		w.near.add(e)
+		w.heap.add(e)
 		return e.When
 	}
 	level := uint(bits.Len64(uint64(tick^w.cursor))-1) / slotBits
@@ -75,7 +80,7 @@ func (w *Wheel) place(e *Entry) (wake int64) {
 	slot := tick >> shift & (slots - 1)
 	w.slots[level][slot].Push(e)
 	w.occupied[level] |= 1 << slot
-	return wakeFor(tick >> shift << shift)
+	return cascadeTime(tick >> shift << shift)
 }
 
 // Postpone changes the When of an entry of the wheel to a later one, and leaves the entry in its
@@ -90,29 +95,30 @@ func (w *Wheel) Postpone(e *Entry, when int64) bool {
 	return true
 }
 
-func wakeFor(slotStart int64) int64 { return (slotStart - leadTicks) << tickBits }
+// cascadeTime returns the time at which the slot that begins at the given tick cascades.
+func cascadeTime(slotStart int64) int64 { return (slotStart - leadTicks) << tickBits }
 
-// Cascade moves up to budget entries whose slots are about to begin closer to
-// the heap. If more are left, Next stays at or before now.
-func (w *Wheel) Cascade(now int64, budget int) {
+// Cascade empties the slots that are about to begin into lower levels or the heap.
+// It moves at most limit entries. If more are left, Next stays at or before now.
+func (w *Wheel) Cascade(now int64, limit int) {
 	for w.cascading != nil || w.beginCascade(now>>tickBits+leadTicks) {
 		for e := w.cascading.Front(); e != nil; e = w.cascading.Front() {
-			if budget--; budget < 0 {
+			if limit--; limit < 0 {
 				return
 			}
 			e.Unlink()
-			w.place(e)
+			w.insert(e)
 		}
 		w.cascading = nil
 	}
 }
 
-// beginCascade moves the cursor to the first occupied slot or to horizon,
-// whichever comes first, and reports whether it met a slot.
-func (w *Wheel) beginCascade(horizon int64) bool {
+// beginCascade advances the cursor to the first occupied slot or to maxTick,
+// whichever comes first, and reports whether there is a slot to cascade.
+func (w *Wheel) beginCascade(maxTick int64) bool {
 	level, slot, start, ok := w.firstSlot()
-	if !ok || start > horizon {
-		w.cursor = max(w.cursor, horizon)
+	if !ok || start > maxTick {
+		w.cursor = max(w.cursor, maxTick)
 		return false
 	}
 	w.cursor = start
@@ -135,12 +141,15 @@ func (w *Wheel) firstSlot() (level, slot int, start int64, ok bool) {
 	return 0, 0, 0, false
 }
 
-// Due returns the earliest entry, still linked, if its When is at or before now
-// and Cascade has brought it near.
+// Due returns the earliest entry without removing it, if its When is at or before now
+// and Cascade has moved it to the heap. Otherwise it returns nil.
 func (w *Wheel) Due(now int64) *Entry {
-	e := w.near.first()
-	if e == nil || e.When > now || w.cascading != nil && e.When>>tickBits >= w.cursor {
+	e := w.heap.first()
+	if e == nil || e.When > now {
 		return nil
+	}
+	if w.cascading != nil && e.When>>tickBits >= w.cursor {
+		return nil // The slot that is cascading may still hold an earlier entry.
 	}
 	return e
 }
@@ -149,37 +158,38 @@ func (w *Wheel) Due(now int64) *Entry {
 func (w *Wheel) Next() int64 {
 	next := int64(Never)
 	if w.cascading != nil {
-		next = wakeFor(w.cursor)
+		next = cascadeTime(w.cursor)
 	} else if _, _, start, ok := w.firstSlot(); ok {
-		next = wakeFor(start)
+		next = cascadeTime(start)
 	}
-	if e := w.near.first(); e != nil {
+	if e := w.heap.first(); e != nil {
 		next = min(next, e.When)
 	}
 	return next
 }
 
-// Each calls fn for every entry, in no order; fn must leave the wheel alone.
+// Each calls fn for every entry, in no order; fn must not change the wheel.
 func (w *Wheel) Each(fn func(*Entry)) {
-	w.near.each(fn)
+	w.heap.each(fn)
 
-	// Walking the slots abreast overlaps their cache misses.
-	type walker struct{ at, end *Entry }
-	walkers := make([]walker, 0, levels*slots)
+	// Each pass takes one entry from every slot, so that the processor can wait for the
+	// cache misses of several lists at once.
+	type iterator struct{ entry, end *Entry }
+	iterators := make([]iterator, 0, levels*slots)
 	for level := range w.slots {
 		for slot := range w.slots[level] {
 			if l := &w.slots[level][slot]; l.Front() != nil {
-				walkers = append(walkers, walker{l.Front(), &l.root})
+				iterators = append(iterators, iterator{l.Front(), &l.root})
 			}
 		}
 	}
-	for len(walkers) > 0 {
-		unfinished := walkers[:0]
-		for _, k := range walkers {
-			if fn(k.at); k.at.next != k.end {
-				unfinished = append(unfinished, walker{k.at.next, k.end})
+	for len(iterators) > 0 {
+		unfinished := iterators[:0]
+		for _, it := range iterators {
+			if fn(it.entry); it.entry.next != it.end {
+				unfinished = append(unfinished, iterator{it.entry.next, it.end})
 			}
 		}
-		walkers = unfinished
+		iterators = unfinished
 	}
 }

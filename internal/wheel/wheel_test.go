@@ -59,8 +59,8 @@ func TestWheelAgreesWithASortedList(t *testing.T) {
 			require.LessOrEqual(t, min(before, wake), w.Next(), "Add must announce an earlier wake-up")
 			model.add(e)
 		}
-		work := func(budget int) {
-			w.Cascade(now, budget)
+		work := func(limit int) {
+			w.Cascade(now, limit)
 			for e := w.Due(now); e != nil; e = w.Due(now) {
 				require.Same(t, model[0], e)
 				require.LessOrEqual(t, e.When, now)
@@ -86,7 +86,7 @@ func TestWheelAgreesWithASortedList(t *testing.T) {
 			"pass":      func(t *rapid.T) { now += span(t, 50) },
 			"reach":     func(t *rapid.T) { now = max(now, min(model[pick(t)].When, 1<<61)) },
 			"work a little": func(t *rapid.T) {
-				work(rapid.IntRange(1, 3).Draw(t, "budget"))
+				work(rapid.IntRange(1, 3).Draw(t, "limit"))
 			},
 			"catch up": func(t *rapid.T) {
 				for w.Next() <= now {
@@ -109,6 +109,57 @@ func TestWheelAgreesWithASortedList(t *testing.T) {
 		}
 		w.Cascade(now, 1)
 		require.EqualValues(t, int64(Never), w.Next())
+	})
+}
+
+func TestPostponedEntriesAreDueInOrderAndOnTime(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var (
+			w       Wheel
+			pending []*Entry
+			now     int64
+		)
+		work := func(limit int) {
+			w.Cascade(now, limit)
+			for e := w.Due(now); e != nil; e = w.Due(now) {
+				require.LessOrEqual(t, e.When, now)
+				for _, other := range pending {
+					require.LessOrEqual(t, e.When, other.When)
+				}
+				e.Unlink()
+				pending = slices.DeleteFunc(pending, func(other *Entry) bool { return other == e })
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"add": func(t *rapid.T) {
+				e := &Entry{When: now + span(t, 40)}
+				w.Add(e)
+				pending = append(pending, e)
+			},
+			"postpone": func(t *rapid.T) {
+				if len(pending) == 0 {
+					t.Skip()
+				}
+				e := pending[rapid.IntRange(0, len(pending)-1).Draw(t, "entry")]
+				want := e.When
+				require.False(t, w.Postpone(e, want-1))
+				if later := want + span(t, 40); w.Postpone(e, later) {
+					want = later
+				}
+				require.Equal(t, want, e.When)
+			},
+			"pass":          func(t *rapid.T) { now += span(t, 40) },
+			"work a little": func(*rapid.T) { work(1) },
+			"catch up": func(t *rapid.T) {
+				for w.Next() <= now {
+					work(2)
+				}
+				for _, e := range pending {
+					require.Greater(t, e.When, now, "a due entry was held back")
+				}
+			},
+		})
+		sortedList(pending).requireHeldBy(t, w.Each)
 	})
 }
 
@@ -157,7 +208,7 @@ func TestAFarEntryCostsOneWakeUpPerLevel(t *testing.T) {
 	}
 }
 
-func TestCascadeKeepsToItsBudget(t *testing.T) {
+func TestCascadeKeepsToItsLimit(t *testing.T) {
 	const when = 40 << tickBits
 	var w Wheel
 	entries := make([]Entry, 1000)
@@ -170,7 +221,7 @@ func TestCascadeKeepsToItsBudget(t *testing.T) {
 		w.Cascade(when-1, 100)
 	}
 	assert.Equal(t, 10, calls)
-	assert.Len(t, w.near.groups, 1, "simultaneous entries share one element of the heap")
+	assert.Len(t, w.heap.buckets, 1, "simultaneous entries share one element of the heap")
 }
 
 func TestAnEmptiedSlotIsNoReasonToWake(t *testing.T) {
