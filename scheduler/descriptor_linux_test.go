@@ -2,7 +2,9 @@ package scheduler
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
+	"syscall"
 	"testing"
 	"time"
 	"weak"
@@ -44,4 +46,33 @@ func TestAnUnreachableSchedulerLeavesNoDescriptor(t *testing.T) {
 		runtime.GC()
 	}
 	assert.Zero(t, openTimerfds(t))
+}
+
+func TestTasksRunWhenDescriptorsHaveRunOut(t *testing.T) {
+	const childVariable = "SCHEDULER_TEST_CHILD"
+	if os.Getenv(childVariable) == "" { // The limit applies to a whole process, so the test gets its own.
+		child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), childVariable+"=1")
+		out, err := child.CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		assert.Contains(t, string(out), "--- PASS: "+t.Name())
+		return
+	}
+
+	s := New(Config{})
+	var limit syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 0, Max: limit.Max}))
+	defer func() { require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
+	_, err := os.Open(os.DevNull)
+	require.ErrorIs(t, err, syscall.EMFILE)
+
+	for range 20 {
+		start := time.Now()
+		task, err := s.After(2*ms, nothing)
+		require.NoError(t, err)
+		require.NoError(t, task.Wait(t.Context()))
+		assert.GreaterOrEqual(t, time.Since(start), 2*ms, "the task ran early")
+	}
+	require.NoError(t, s.Shutdown(t.Context()))
 }

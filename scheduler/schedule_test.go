@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unsafe"
@@ -201,23 +202,72 @@ func TestAOneShotIsOneSmallAllocation(t *testing.T) {
 
 func TestRunningAOneShotAllocatesNothing(t *testing.T) {
 	virtually(t, Config{Workers: 1}, func(r *rig) {
-		const batch = 1000
 		job := func(ctx context.Context) error {
 			if _, ok := RunFrom(ctx); !ok {
 				return errBoom
 			}
 			return ctx.Err()
 		}
-		perBatch := testing.AllocsPerRun(3, func() {
-			for range batch {
-				_, _ = r.After(second, job)
-			}
-			time.Sleep(2 * second)
-		})
-		assert.InDelta(r.t, batch, perBatch, 50, "beyond the tasks, only a worker may be allocated")
-		assert.Zero(r.t, r.Stats().Tasks)
-		assert.Empty(r.t, r.logged())
+		assert.InDelta(r.t, 1, allocationsPerOneShot(r, job), 0.05, "beyond the tasks, only a worker may be allocated")
 	})
+}
+
+// allocationsPerOneShot counts from After to the end of the run.
+func allocationsPerOneShot(r *rig, job Job, opts ...Option) float64 {
+	const batch = 1000
+	perBatch := testing.AllocsPerRun(3, func() {
+		for range batch {
+			_, _ = r.After(second, job, opts...)
+		}
+		time.Sleep(2 * second)
+	})
+	assert.Zero(r.t, r.Stats().Tasks)
+	assert.Empty(r.t, r.logged())
+	return perBatch / batch
+}
+
+func TestASubscriberCostsAOneShotNoAllocation(t *testing.T) {
+	virtually(t, Config{Workers: 1}, func(r *rig) {
+		var events atomic.Int64
+		r.Subscribe(func(Event) { events.Add(1) })
+		assert.InDelta(r.t, 1, allocationsPerOneShot(r, nothing), 0.05)
+		assert.Positive(r.t, events.Load())
+	})
+}
+
+func TestATimeoutThatIsNotReachedCostsOneAllocation(t *testing.T) {
+	virtually(t, Config{Workers: 1}, func(r *rig) {
+		job := func(ctx context.Context) error {
+			if _, ok := ctx.Deadline(); !ok {
+				return errBoom
+			}
+			return ctx.Err()
+		}
+		assert.InDelta(r.t, 2, allocationsPerOneShot(r, job, Timeout(minute)), 0.05, "the task and its attempt")
+	})
+}
+
+func TestRescheduleKeepsAPendingOneShotAt64Bytes(t *testing.T) {
+	s := New(Config{})
+	defer func() { require.NoError(t, s.Shutdown(t.Context())) }()
+	task, err := s.After(hour, nothing, Group("orders"))
+	require.NoError(t, err)
+
+	// These move the task both ways on each clock, and from each clock to the other.
+	now := time.Now()
+	triggers := []trigger.Trigger{
+		trigger.After(2 * hour), trigger.After(hour),
+		trigger.At(now.Add(hour)), trigger.At(now.Add(3 * hour)), trigger.At(now.Add(2 * hour).UTC()),
+	}
+	assert.Zero(t, testing.AllocsPerRun(100, func() {
+		for _, trig := range triggers {
+			if task.Reschedule(trig) != nil {
+				t.Fail()
+			}
+		}
+	}))
+	assert.Nil(t, task.expanded)
+	assert.WithinDuration(t, now.Add(2*hour), task.Info().Next, 0)
 }
 
 func TestAFiringIsOneSmallAllocation(t *testing.T) {
