@@ -27,6 +27,7 @@ var (
 	tiny    = flag.Bool("tiny", false, "run everything once at a thousandth of the size, to check that it works")
 	limit   = flag.Duration("limit", 30*time.Second, "time after which a peer counts as not finishing")
 	docs    = flag.String("docs", "../../docs", "`folder` that a full run writes its table and chart to")
+	resume  = flag.String("resume", "", "save each measurement in this `file`, and skip those that it holds already")
 	child   = flag.String("child", "", "measure one `workload/side` in this process and print its figures")
 	profile = flag.String("cpuprofile", "", "with -child, write a CPU profile to this `file`")
 )
@@ -43,6 +44,36 @@ func (f figures) String() (text string) {
 
 // results holds every measurement of each workload/side. A peer that did not finish has none.
 type results map[string][]figures
+
+// has reports whether a round needs no measurement of the pair.
+func (all results) has(pair string, round int) bool {
+	measured, tried := all[pair]
+	return round < len(measured) || tried && len(measured) == 0
+}
+
+// loadResults returns what save wrote, or no results if there is no such file.
+func loadResults(path string) (results, error) {
+	all := results{}
+	data, err := os.ReadFile(path)
+	if path == "" || errors.Is(err, os.ErrNotExist) {
+		return all, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return all, json.Unmarshal(data, &all)
+}
+
+// save replaces the file in one step, since the run may be interrupted at any time.
+func (all results) save(path string) error {
+	if path == "" {
+		return nil
+	}
+	if err := os.WriteFile(path+".new", must(json.Marshal(all)), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
 
 func main() {
 	log.SetFlags(0)
@@ -64,12 +95,15 @@ func measureAll() error {
 	if *tiny {
 		*rounds = 1
 	}
-	all := results{}
+	all, err := loadResults(*resume)
+	if err != nil {
+		return err
+	}
 	for round := range *rounds {
 		for _, w := range workloads {
 			for _, side := range w.sidesIn(round) {
 				pair := w.name + "/" + side
-				if !filter.MatchString(pair) {
+				if !filter.MatchString(pair) || all.has(pair, round) {
 					continue
 				}
 				got, err := measureInChild(pair, slices.Contains(w.sides, side))
@@ -82,6 +116,9 @@ func measureAll() error {
 				default:
 					all[pair] = append(all[pair], got)
 					log.Printf("round %d/%d  %-28s %v", round+1, *rounds, pair, got)
+				}
+				if err := all.save(*resume); err != nil {
+					return err
 				}
 			}
 		}
