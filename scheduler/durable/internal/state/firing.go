@@ -173,15 +173,29 @@ func (t *Task) overlaps() bool {
 	return at != 0 && at <= t.now
 }
 
-// applyOverlap applies the overlap policy to a due time that has come during the firing.
+// applyOverlap applies the overlap policy to the due times that have come during the firing.
+// It takes a turn for each trigger that has some, since triggers may have been replaced.
 func (t *Task) applyOverlap() {
-	if !t.overlaps() {
-		return
+	for t.overlaps() {
+		if action, after := t.overlapAction(); action == policy.Skip {
+			t.passOver(after, Skipped)
+		} else {
+			t.Interrupt()
+		}
 	}
-	if action, after := t.overlapAction(); action == policy.Skip {
+}
+
+// skipUnseenOverlaps skips the overlaps that no node has seen by the end of the firing. That
+// cannot wait, because the row does not keep the time at which the firing ended.
+func (t *Task) skipUnseenOverlaps() {
+	for t.isDue() {
+		next := t.nextFiring()
+		next.Busy, next.BusyUntil = false, next.Now
+		action, after := t.options.Decide(&next)
+		if action != policy.Skip {
+			return
+		}
 		t.passOver(after, Skipped)
-	} else {
-		t.Interrupt()
 	}
 }
 
@@ -212,14 +226,8 @@ func (t *Task) endFiring() {
 	}
 	if t.isDue() && f.HoldsNext {
 		t.NextHasWaited = true
-	} else if t.isDue() {
-		// The row does not keep the time at which the firing ended, so an overlap that no
-		// node has seen yet must be skipped here.
-		next := t.nextFiring()
-		next.Busy, next.BusyUntil = false, next.Now
-		if action, after := t.options.Decide(&next); action == policy.Skip {
-			t.passOver(after, Skipped)
-		}
+	} else {
+		t.skipUnseenOverlaps()
 	}
 	t.releaseFiringDefinition()
 	t.Firing = nil

@@ -38,17 +38,19 @@ type firing struct {
 func (f *firing) isRepair() bool  { return f.cause == byRetry || f.cause == byBackfill }
 func (f *firing) isStopped() bool { return f.interrupted || f.abandoned }
 
+// maySpareNext also holds for a replaced trigger's firing, which need not cost the new trigger its first.
+func (f *firing) maySpareNext() bool { return f.sparesNext || f.series != nil && f.series.until != 0 }
+
 func (m *model) judgeFirings(tx *transaction) {
 	if tx.task == nil {
 		return
 	}
 	gaps := slices.DeleteFunc(slices.Clone(tx.history), func(h state.HistoryRow) bool { return !isGap(h) })
-	m.judgeReplacedTriggers(tx, gaps)
-
-	// A trigger and the one that it has replaced may share a due time. A record of it is of the older.
-	if due := m.schedule.next(); len(m.schedule.replaced) > 0 && len(gaps) > 0 && gaps[0].Due == due && !tx.isCall() {
-		m.drop(tx, gaps, nil)
+	if tx.isCall() {
+		m.judgeCall(tx, gaps)
 	}
+
+	m.dropReplacedGap(tx, gaps)
 
 	var began *series
 	switch stored := tx.task.Firing; {
@@ -61,28 +63,57 @@ func (m *model) judgeFirings(tx *transaction) {
 		m.beginFiring(stored.Due, string(stored.Cause), tx)
 		began = m.firing.series
 	}
+	for began != nil && m.runStandsForGap() && began.next() != 0 && began.next() <= tx.now {
+		m.drop(tx, gaps, began)
+	}
 	m.dropUntil(tx.task.NextDue(), tx, gaps, began)
+	m.requireOverlapApplied(tx)
+}
 
-	if began != nil && m.runStandsForGap() {
-		require.True(m, began.next() == 0 || began.next() > tx.now, "one run stands for all the due times that had passed")
+// requireOverlapApplied checks that a node acts on a due time that comes during a firing.
+func (m *model) requireOverlapApplied(tx *transaction) {
+	f, o, next := m.firing, m.definition.options, m.schedule.next()
+	if f == nil && tx.ended != nil && !tx.isCall() && m.mustSkip(tx.ended) {
+		require.True(m, next == 0 || next >= tx.now, "OverlapSkip leaves nothing that fell due during a firing")
+	}
+	mayWait := o.Overlap == policy.OverlapWait || o.Misfire == policy.MisfireRunAll // It may be a replay.
+	if f == nil || next == 0 || m.paused || mayWait || f.maySpareNext() || f.isStopped() {
+		return
+	}
+	m.requireWakesBy(tx, tx.db.task.Place, next+1, "an overlap")
+	if slices.ContainsFunc(tx.reports, func(rep report) bool { return rep.accepted && rep.result == nil }) {
+		require.GreaterOrEqual(m, next, tx.now, "the overlap policy acts even if no node has a free worker")
 	}
 }
 
 func isGap(h state.HistoryRow) bool { return h.Outcome == state.Skipped || h.Outcome == state.Missed }
 
-// judgeReplacedTriggers accepts two outcomes of a call that the manual leaves open.
-func (m *model) judgeReplacedTriggers(tx *transaction, gaps []state.HistoryRow) {
+// judgeCall accepts two outcomes of a call that the manual leaves open.
+func (m *model) judgeCall(tx *transaction, gaps []state.HistoryRow) {
 	s := &m.schedule
-	s.first()
+	s.forgetServed()
+
 	// Under MisfireRunOnce, the firing that is kept of one trigger may stand for those of the next.
-	if n := len(s.replaced); n > 1 && s.replaced[n-1].until == tx.now && tx.isCall() && m.oldOptions.Misfire == policy.MisfireRunOnce {
-		if len(gaps) > 0 && gaps[0].Outcome == state.Missed && gaps[0].Due == s.replaced[n-1].next() {
-			s.replaced = s.replaced[:n-1]
+	if last := len(s.replaced) - 1; last > 0 && s.replaced[last].until == tx.now && m.oldOptions.Misfire == policy.MisfireRunOnce {
+		if len(gaps) > 0 && gaps[0].Outcome == state.Missed && gaps[0].Due == s.replaced[last].next() {
+			s.replaced = s.replaced[:last]
 		}
 	}
-	// A time that went by under an operator's trigger may count as passed.
-	if due := s.current.next(); s.current.resumed && due != 0 && due < tx.now && tx.now == state.InstantOf(s.current.state.Start) && tx.task.Next == 0 {
+	// After Restore, a time that went by under the operator's trigger may count as passed.
+	if due := s.current.next(); s.restoredAt == tx.now && due != 0 && due < tx.now && tx.task.Next == 0 {
 		s.current.state.After = due.In(time.UTC)
+	}
+}
+
+// dropReplacedGap follows a record of skipped due times of a replaced trigger. The task's next
+// due time cannot show those, since the trigger that follows may begin with the same one.
+func (m *model) dropReplacedGap(tx *transaction, gaps []state.HistoryRow) {
+	next := m.schedule.next()
+	if !slices.ContainsFunc(gaps, func(h state.HistoryRow) bool { return h.Outcome == state.Skipped && h.Due == next }) {
+		return
+	}
+	for old := m.schedule.first(); old.until != 0 && old.next() != 0 && old.next() < tx.now; {
+		m.drop(tx, gaps, nil)
 	}
 }
 
@@ -113,6 +144,12 @@ func (m *model) maySkip(tx *transaction) bool {
 	return skips && busy != nil && !busy.sparesNext
 }
 
+// mustSkip reports whether no due time may wait for the given firing.
+func (m *model) mustSkip(f *firing) bool {
+	o := m.definition.options
+	return o.Overlap == policy.OverlapSkip && o.Misfire != policy.MisfireRunAll && !m.paused && !f.maySpareNext()
+}
+
 func (m *model) mayMiss(due state.Instant, tx *transaction, began *series) bool {
 	o, first := m.definition.options, m.schedule.first()
 	if first == began {
@@ -138,11 +175,24 @@ func (m *model) beginFiring(due state.Instant, cause string, tx *transaction) {
 	require.LessOrEqual(m, due, tx.now, "no firing is early")
 	f := &firing{due: due, cause: cause, shards: m.definition.options.Shards, runs: map[int]*run{}, definitions: []definition{m.definition}}
 	f.sparesNext = f.isRepair()
-	shards := []int{0, 1, 2}[:f.shards]
+	var shards []int
+	for shard := range f.shards {
+		shards = append(shards, shard)
+	}
+	if f.isRepair() && m.last != nil && m.last.isRepair() && !m.paused {
+		require.False(m, m.schedule.spared != 0 && m.schedule.spared == m.schedule.next(), "repairs and the schedule take turns")
+	}
 
 	switch cause {
 	case byTrigger:
 		require.False(m, m.paused, "a pause holds the trigger's firings")
+		if o := m.definition.options; o.Misfire == policy.MisfireSkip && !m.schedule.mayBeLate {
+			require.LessOrEqual(m, tx.now, due.Add(o.Grace), "MisfireSkip starts no firing after Grace")
+		}
+		m.schedule.mayBeLate = false
+		if last := tx.ended; last != nil && m.mustSkip(last) {
+			require.Equal(m, tx.now, due, "OverlapSkip runs nothing that fell due during a firing")
+		}
 		f.series = m.schedule.pass()
 		f.series.state.Runs++
 		f.series.state.Started, f.series.state.Finished = tx.now.In(time.UTC), time.Time{}
@@ -168,7 +218,8 @@ func (m *model) beginFiring(due state.Instant, cause string, tx *transaction) {
 
 func (m *model) endFiring(tx *transaction) {
 	f := m.firing
-	m.firing, tx.ended = nil, f
+	m.firing, m.last, tx.ended = nil, f, f
+	m.schedule.mayBeLate = m.schedule.mayBeLate || f.maySpareNext()
 	if current := &m.schedule.current.state; current.Runs > 0 && current.Finished.IsZero() {
 		current.Finished = tx.now.In(time.UTC)
 	}

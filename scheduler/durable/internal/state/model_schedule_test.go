@@ -10,20 +10,23 @@ import (
 
 // A schedule lists the due times that a task has yet to serve or drop, one by one.
 type schedule struct {
-	replaced []*series // earlier triggers that had a firing due, oldest first
-	current  series
-	passed   state.Instant // the latest due time passed since the code's trigger was defined
-	spared   state.Instant // a due time that has waited for a firing which must not cost it its run
+	replaced   []*series // earlier triggers that had a firing due, oldest first
+	current    series
+	passed     state.Instant // the latest due time passed since the code's trigger was defined
+	restoredAt state.Instant // when the trigger was last started again
+
+	// A firing that has waited for a repair, or for the run that Restart found, does not lose its turn for that.
+	spared    state.Instant // the due time that must not be missed
+	mayBeLate bool          // The next firing may begin after Grace.
 }
 
 // A series is the due times of one trigger from one start. Package trigger, which has its
 // own tests, does the arithmetic.
 type series struct {
 	*testTrigger
-	parsed  trigger.Trigger // nil once it has been stopped
-	state   trigger.State
-	until   state.Instant // when it was replaced
-	resumed bool          // It has been started again, and has yet to pass a due time.
+	parsed trigger.Trigger // nil once it has been stopped
+	state  trigger.State
+	until  state.Instant // when it was replaced
 }
 
 func (s *series) next() state.Instant {
@@ -52,11 +55,16 @@ func (s *series) between(from, to state.Instant) (dues []state.Instant) {
 
 // first returns the series that the next due time belongs to.
 func (s *schedule) first() *series {
-	s.replaced = slices.DeleteFunc(s.replaced, func(old *series) bool { return old.next() == 0 })
+	s.forgetServed()
 	if len(s.replaced) > 0 {
 		return s.replaced[0]
 	}
 	return &s.current
+}
+
+// forgetServed removes the replaced triggers that have no due time left.
+func (s *schedule) forgetServed() {
+	s.replaced = slices.DeleteFunc(s.replaced, func(old *series) bool { return old.next() == 0 })
 }
 
 // next returns the next due time, or zero if there is none for now.
@@ -66,7 +74,7 @@ func (s *schedule) next() state.Instant { return s.first().next() }
 func (s *schedule) pass() *series {
 	first := s.first()
 	due := first.next()
-	first.state.After, first.resumed = due.In(time.UTC), false
+	first.state.After = due.In(time.UTC)
 	if first == &s.current {
 		s.passed = max(s.passed, due)
 	}
@@ -81,7 +89,7 @@ func (s *schedule) start(t *testTrigger, now state.Instant) {
 // startAgain is start, but repeats no due time that the task has passed.
 func (s *schedule) startAgain(t *testTrigger, now state.Instant) {
 	s.start(t, now)
-	s.current.state.After, s.current.resumed = s.passed.In(time.UTC), true
+	s.current.state.After, s.restoredAt = s.passed.In(time.UTC), now
 }
 
 // keepDue keeps the due times that have come, although their trigger is about to be replaced.

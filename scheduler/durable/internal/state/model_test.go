@@ -27,6 +27,7 @@ type model struct {
 	backfills []state.Instant
 
 	firing     *firing // the one under way
+	last       *firing // the one that ended last
 	failures   map[state.Instant]failure
 	lastFailed bool
 	fence      int64 // the highest so far, even of a row that has been deleted
@@ -122,20 +123,21 @@ func (m *model) nextFiringAt(now state.Instant) state.Instant {
 
 // requireAwake checks that nodes will find each thing to do by the time that it is due.
 func (m *model) requireAwake(tx *transaction) {
-	wakesBy := func(p state.Place, at state.Instant, what string) {
-		require.True(m, at == 0 || p.Wake != 0 && p.Wake <= max(at, tx.now), "%s is due at %d, but its row wakes at %d", what, at, p.Wake)
-	}
 	if m.firing == nil {
-		wakesBy(tx.db.task.Place, m.nextFiringAt(tx.now), "a firing")
+		m.requireWakesBy(tx, tx.db.task.Place, m.nextFiringAt(tx.now), "a firing")
 		return
 	}
 	for shard, r := range m.firing.runs {
 		if r.isLeased() {
-			wakesBy(tx.db.placeOf(shard), r.leasedUntil, "the end of a lease")
+			m.requireWakesBy(tx, tx.db.placeOf(shard), r.leasedUntil, "the end of a lease")
 		} else if !m.isHeld(r) {
-			wakesBy(tx.db.placeOf(shard), r.dueBy, "a run")
+			m.requireWakesBy(tx, tx.db.placeOf(shard), r.dueBy, "a run")
 		}
 	}
+}
+
+func (m *model) requireWakesBy(tx *transaction, p state.Place, at state.Instant, what string) {
+	require.True(m, at == 0 || p.Wake != 0 && p.Wake <= max(at, tx.now), "%s is due at %d, but its row wakes at %d", what, at, p.Wake)
 }
 
 // requireRows checks that the other tables hold what is needed, and nothing that would stay for ever.
