@@ -21,6 +21,8 @@ const (
 	byBackfill = "backfill"
 )
 
+const maxReplacedTriggers = 16
+
 type firing struct {
 	due         state.Instant
 	cause       string
@@ -88,7 +90,7 @@ func (m *model) requireOverlapApplied(tx *transaction) {
 
 func isGap(h state.HistoryRow) bool { return h.Outcome == state.Skipped || h.Outcome == state.Missed }
 
-// judgeCall accepts two outcomes of a call that the manual leaves open.
+// judgeCall accepts the outcomes of a call that the manual leaves open.
 func (m *model) judgeCall(tx *transaction, gaps []state.HistoryRow) {
 	s := &m.schedule
 	s.forgetServed()
@@ -98,6 +100,10 @@ func (m *model) judgeCall(tx *transaction, gaps []state.HistoryRow) {
 		if len(gaps) > 0 && gaps[0].Outcome == state.Missed && gaps[0].Due == s.replaced[last].next() {
 			s.replaced = s.replaced[:last]
 		}
+	}
+	// A task keeps the due times of only so many replaced triggers, and records the oldest as missed.
+	if len(s.replaced) > maxReplacedTriggers && len(gaps) > 0 && gaps[0].Outcome == state.Missed && gaps[0].Due == s.next() {
+		s.replaced = s.replaced[1:]
 	}
 	// After Restore, a time that went by under the operator's trigger may count as passed.
 	if due := s.current.next(); s.restoredAt == tx.now && due != 0 && due < tx.now && tx.task.Next == 0 {
