@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -163,8 +164,12 @@ func TestMigrationSurvivesKillAtEveryStatement(t *testing.T) {
 		require.NoError(t, d.openBriefly(t.Context(), db, nil))
 		undisturbed := d.tableSizes(t, db)
 
-		commits := 0
-		for changes, last := 1, "BEGIN"; last != "" && !t.Failed(); changes++ {
+		// Each kill needs a database of its own, and a few are at work at once to save time.
+		var next, commits atomic.Int64
+		var over atomic.Bool
+		tryNext := func() {
+			changes := int(next.Add(1))
+			last := "" // So it stays if the subtest fails early, or is not selected.
 			t.Run(fmt.Sprint(changes), func(t *testing.T) {
 				d := newDatabase(t, d.Kind)
 				db := d.open(t)
@@ -174,11 +179,23 @@ func TestMigrationSurvivesKillAtEveryStatement(t *testing.T) {
 				require.NoError(t, d.openBriefly(t.Context(), db, func(node *durable.Node) { f.requireWhole(t, node) }))
 				assert.Equal(t, undisturbed, d.tableSizes(t, db))
 			})
-			if last == "COMMIT" {
-				commits++
+			switch last {
+			case "COMMIT":
+				commits.Add(1)
+			case "":
+				over.Store(true)
 			}
 		}
-		assert.GreaterOrEqual(t, commits, 4, "the tasks must take more than one transaction, so that a kill falls between them")
+		var workers sync.WaitGroup
+		for range 3 {
+			workers.Go(func() {
+				for !over.Load() {
+					tryNext()
+				}
+			})
+		}
+		workers.Wait()
+		assert.GreaterOrEqual(t, commits.Load(), int64(4), "the tasks must take more than one transaction, so that a kill falls between them")
 	})
 }
 
