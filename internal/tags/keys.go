@@ -18,7 +18,7 @@ var (
 	})
 
 	// aliases are accepted in place of a key, because the options are spelled so.
-	aliases = map[string]string{"onOverlap": "overlap", "onMisfire": "misfire"}
+	aliases = map[string]string{"onOverlap": "overlap", "onMisfire": "misfire", "onNodes": "nodes"}
 
 	// synonyms are words that people write for a key, and are reported as mistakes. Without
 	// this list, a func field would ignore them as the keys of another package.

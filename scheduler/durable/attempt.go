@@ -27,8 +27,11 @@ type attempt struct {
 	awaitsRenewal bool        // It starts only when a renewal has succeeded; see state.Run.Renewed.
 	inDoubt       bool        // A transaction that claimed or reported it may or may not have been committed.
 
+	counted bool // among its job's executing attempts; heldAttempts.mu guards it
+
 	queued  atomic.Pointer[scheduler.Task] // while it waits for a worker
 	skipped atomic.Bool                    // It was canceled before the job was called.
+	again   atomic.Pointer[againError]     // what its latest call returned, if that was Again
 	result  atomic.Pointer[state.Result]   // nil until it has ended
 
 	mu         sync.Mutex // guards the rest
@@ -107,7 +110,13 @@ func (a *attempt) call(parent context.Context) error {
 	if err != nil {
 		return scheduler.Permanent(err)
 	}
-	if err = fn(ctx); err != nil && errors.Is(context.Cause(ctx), ErrHandedOver) {
+	err = fn(ctx)
+	again := asAgain(err)
+	a.again.Store(again)
+	if again != nil {
+		return nil // To middleware, events and metrics, the call has succeeded.
+	}
+	if err != nil && errors.Is(context.Cause(ctx), ErrHandedOver) {
 		return fmt.Errorf("%w: %w", ErrHandedOver, err)
 	}
 	return err
@@ -159,10 +168,12 @@ func (a *attempt) newContext(parent context.Context) (_ context.Context, release
 
 // resultOf turns what the scheduler saw, middleware and panics included, into a result.
 func (a *attempt) resultOf(info scheduler.Info) state.Result {
-	err, cause := info.LastErr, a.canceled()
+	err, cause, again := info.LastErr, a.canceled(), a.again.Load()
 	switch {
 	case info.Runs == 0, a.skipped.Load():
 		return state.Result{Outcome: state.NeverStarted}
+	case err == nil && again != nil:
+		return state.Result{Outcome: state.Again, Delay: again.delay}
 	case err == nil:
 		return state.Result{Outcome: state.Success}
 	case errors.Is(cause, ErrLeaseLost):
@@ -189,5 +200,9 @@ func (a *attempt) resultOf(info scheduler.Info) state.Result {
 // end passes the attempt's result to the reporter.
 func (a *attempt) end(result state.Result) {
 	a.result.Store(&result)
+	a.node.held.stopCounting(a)
 	a.node.mayReport.raise()
+	if a.Limited {
+		a.node.mayClaim.raise() // Its place is free for this node now, though for others only once it is reported.
+	}
 }

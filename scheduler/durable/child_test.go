@@ -20,6 +20,14 @@ import (
 
 const childEnv = "TICKWHEEL_TEST_CHILD"
 
+// A child's handlers of these names have a limit and a rate.
+const (
+	limited, childLimit = "limited", 3
+	rated, childRate    = "rated", 30 // a second
+)
+
+var childOptions = map[string][]durable.Option{limited: {durable.Limit(childLimit)}, rated: {durable.Rate(childRate, time.Second)}}
+
 // A childSpec describes a node in a process of its own. It shuts down, without
 // waiting for its handlers, when its standard input is closed.
 type childSpec struct {
@@ -76,7 +84,7 @@ func childMain(encoded string) {
 				return nil
 			}
 			return ctx.Err()
-		})
+		}, childOptions[name]...)
 		check(err)
 	}
 	_, _ = os.Stdin.Read(make([]byte, 1))

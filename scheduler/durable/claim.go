@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
@@ -11,18 +12,19 @@ const (
 	// maxClaimBytes bounds the arguments that one claim reads, to within one task's.
 	maxClaimBytes = 8 << 20
 
-	// minQueueShare is the fewest rows that a claim asks of a queue, which bounds its statements.
-	minQueueShare = 32
+	// maxFullTurns is among how many jobs with a backlog a claim is divided, which bounds its statements.
+	maxFullTurns = 16
 )
 
 // A claim is one transaction in which a node locks due rows and leases their runs.
 type claim struct {
 	node     *Node
 	self     *state.Node
-	queues   []dueQueue
-	maxRows  int
-	free     int // workers
+	turns    []*turn
+	size     int // in rows, and in attempts
 	suspects state.Suspects
+	dealt    int
+	minFence int64
 
 	claimResult
 }
@@ -30,96 +32,170 @@ type claim struct {
 // claimResult is what a claim has done, once run has succeeded.
 type claimResult struct {
 	state.Claim
-	tasks      []*state.Task
-	attempts   []*attempt
-	lastServed store.Head
+	now       state.Instant
+	reader    *state.Reader
+	throttles throttles
+	left      int // of the claim's size
+	seen      map[string]bool
+	started   map[*share]int
+	served    []servedTurn
+
+	tasks    []*state.Task
+	attempts []*attempt
+	changed  bool // It has written a task or a run.
+	outrun   bool // Another node had locked something that it wanted.
 }
 
-func (c *claim) run(s *store.Session) error {
-	c.claimResult = claimResult{Claim: state.Claim{
-		Node: c.self, Lease: c.node.config.Lease,
-		HasHandler:  func(name, key string) bool { return c.node.jobs.find(name, key) != nil },
-		FreeWorkers: c.free, FreeBytes: maxClaimBytes, Suspects: c.suspects,
-	}}
-	now, err := s.Now()
-	if err != nil {
+// A servedTurn is a turn that a claim has come to.
+type servedTurn struct {
+	*turn
+	hasMore bool // It took all that it was allowed, so more may be due.
+}
+
+func (c *claim) run(s *store.Session) (err error) {
+	c.claimResult = claimResult{
+		Claim: state.Claim{
+			Node: c.self, Lease: c.node.config.Lease, MinFence: c.minFence,
+			HasHandler: func(name, key string) bool { return c.node.jobs.find(name, key) != nil },
+			FreeBytes:  maxClaimBytes, Suspects: c.suspects, Dealt: c.dealt,
+		},
+		reader: c.node.newReader(), left: c.size, seen: map[string]bool{}, started: map[*share]int{},
+	}
+	if c.now, err = s.Now(); err != nil {
 		return err
 	}
-	rows, runs, err := c.lockDueRows(s, now)
-	if err != nil {
+	if c.throttles, c.outrun, err = lockThrottles(s, c.turns, c.self.ID, c.now); err != nil {
 		return err
 	}
-	if err := c.claimTasks(s, rows, runs, now); err != nil {
+	if err := c.serveTurns(s); err != nil {
 		return err
 	}
 	attempts, err := c.newAttempts(s)
 	if err != nil {
 		return err
 	}
-	if err := save(s, c.tasks...); err != nil {
+	var changes state.Changes
+	for _, t := range c.tasks {
+		c.changed = changes.Add(t) || c.changed
+	}
+	if err := s.Apply(&changes); err != nil {
+		return err
+	}
+	if err := c.throttles.save(s); err != nil {
 		return err
 	}
 	c.attempts = attempts
 	return nil
 }
 
-// lockDueRows gives each queue in turn an even share of the claim. It returns the tasks that
-// are due or have a run that is, and those runs by key.
-func (c *claim) lockDueRows(s *store.Session, now state.Instant) ([]state.TaskRow, map[string][]state.RunRow, error) {
-	var rows []state.TaskRow
-	runs := map[string][]state.RunRow{}
-	left := c.maxRows
-	for i := 0; i < len(c.queues) && left > 0; i++ {
-		q := &c.queues[i]
-		share := min(max(left/(len(c.queues)-i), minQueueShare), left, c.suspects.Room(q.rules.Suspicion, left))
-		by := now.Add(-c.self.Delay(&q.rules))
-		c.lastServed = q.Head
-
-		if q.Table == store.Tasks {
-			due, err := s.LockDueTasks(q.Queue, by, share)
-			if err != nil {
-				return nil, nil, err
-			}
-			rows, left = append(rows, due...), left-len(due)
+// serveTurns divides the claim evenly among the turns of the highest priority. It goes on to the
+// next priority only if none of those could take more.
+func (c *claim) serveTurns(s *store.Session) error {
+	wantsMore := false
+	for i, t := range c.turns {
+		if c.left <= 0 || c.FreeBytes <= 0 || wantsMore && t.priority < c.turns[i-1].priority {
+			break
+		}
+		rivals := slices.IndexFunc(c.turns[i:], func(other *turn) bool { return other.priority < t.priority })
+		if rivals < 0 {
+			rivals = len(c.turns) - i
+		}
+		portion := max(divideUp(c.left, rivals), divideUp(c.size, maxFullTurns))
+		allowed := min(c.roomOf(t), portion, c.left)
+		if allowed <= 0 {
 			continue
 		}
-		due, err := s.LockDueRuns(q.Queue, by, share)
+		used, err := c.serve(s, t, allowed)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		var keys []string
-		for _, run := range due {
-			keys, runs[run.Key] = append(keys, run.Key), append(runs[run.Key], run)
-		}
-		if len(keys) == 0 {
-			continue
-		}
-		tasks, err := s.LockFreeTasks(slices.Compact(keys), true)
-		if err != nil {
-			return nil, nil, err
-		}
-		rows, left = append(rows, tasks...), left-len(due)
+		c.left -= used
+		c.served = append(c.served, servedTurn{t, used == allowed})
+		wantsMore = wantsMore || used == allowed && c.roomOf(t) > 0
 	}
-	return rows, runs, nil
+	return nil
 }
 
-// claimTasks applies the claim to each task once, until it is full.
-func (c *claim) claimTasks(s *store.Session, rows []state.TaskRow, runs map[string][]state.RunRow, now state.Instant) (err error) {
-	reader, seen := c.node.newReader(), make(map[string]bool, len(rows))
-	for i := 0; i < len(rows) && !c.Full(); i++ {
-		if seen[rows[i].Key] {
+func divideUp(a, b int) int { return (a + b - 1) / b }
+
+// roomOf returns how many more attempts of the turn's job the claim may start.
+func (c *claim) roomOf(t *turn) int {
+	return min(t.room-c.started[t.share], c.throttles.room(t.share, c.now))
+}
+
+// serve claims from the turn's queues, and returns how much of what it was allowed that has used.
+func (c *claim) serve(s *store.Session, t *turn, allowed int) (used int, err error) {
+	c.Turn = state.Turn{Job: t.Job, Room: allowed, Executing: t.executing + c.started[t.share], Limited: t.throttle.Limit > 0}
+	for i := 0; i < len(t.queues) && used < allowed; i++ {
+		q := &t.queues[i]
+		c.Turn.Spreads = q.rules.OfferedTo == "" && t.spreads(c.now)
+		due, err := c.lockDueRows(s, q, c.Suspects.Room(q.rules.Suspicion, allowed-used))
+		if err != nil {
+			return 0, err
+		}
+		c.outrun = c.outrun || due.count == 0
+		if err := c.claimTasks(s, due); err != nil {
+			return 0, err
+		}
+		used = max(used+due.count, allowed-c.Turn.Room)
+	}
+	c.started[t.share] += allowed - c.Turn.Room
+	c.throttles.start(t.share, allowed-c.Turn.Room, c.now)
+	return used, nil
+}
+
+// dueRows is some locked rows of one queue.
+type dueRows struct {
+	count int
+	tasks []state.TaskRow           // that are due, or have a run that is
+	runs  map[string][]state.RunRow // by key
+}
+
+func (c *claim) lockDueRows(s *store.Session, q *dueQueue, limit int) (due dueRows, err error) {
+	if limit <= 0 {
+		return due, nil
+	}
+	by := c.now.Add(-c.self.Delay(&q.rules))
+	if q.Table == store.Tasks {
+		due.tasks, err = s.LockDueTasks(q.Queue, by, limit)
+		due.count = len(due.tasks)
+		return due, err
+	}
+	runs, err := s.LockDueRuns(q.Queue, by, limit)
+	if err != nil || len(runs) == 0 {
+		return due, err
+	}
+	due.count, due.runs = len(runs), map[string][]state.RunRow{}
+	var keys []string
+	for _, run := range runs {
+		if due.runs[run.Key] == nil {
+			keys = append(keys, run.Key)
+		}
+		due.runs[run.Key] = append(due.runs[run.Key], run)
+	}
+	due.tasks, err = s.LockFreeTasks(keys, true)
+	slices.SortFunc(due.tasks, func(a, b state.TaskRow) int { return cmp.Compare(due.runs[a.Key][0].Wake, due.runs[b.Key][0].Wake) })
+	return due, err
+}
+
+// claimTasks applies the claim to each task, until it is full. A task that it has met in
+// another queue is left for the next claim.
+func (c *claim) claimTasks(s *store.Session, due dueRows) (err error) {
+	for i := 0; i < len(due.tasks) && !c.Full(); i++ {
+		row := &due.tasks[i]
+		if c.seen[row.Key] {
 			continue
 		}
-		seen[rows[i].Key] = true
-		t := reader.Task(&rows[i], now)
+		c.seen[row.Key] = true
+		t, runs := c.reader.Task(row, c.now), due.runs[row.Key]
 		if t.NeedsAllRuns() {
-			if runs[t.Key], err = s.LockRuns(t.Key); err != nil {
+			if runs, err = s.LockRuns(t.Key); err != nil {
 				return err
 			}
 		}
-		t.AddRuns(runs[t.Key])
-		if c.Peers == nil && t.NeedsPeers() {
-			if c.Peers, err = s.LiveNodes(now); err != nil {
+		t.AddRuns(runs)
+		if c.Peers == nil && t.NeedsPeers(&c.Claim) {
+			if c.Peers, err = s.LiveNodes(c.now); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"testing"
@@ -25,6 +26,10 @@ const (
 // crashingMain is a node that the task "culprit" crashes while its neighbors are executing.
 // It ends normally when no task is left to run.
 func crashingMain(encoded string) {
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin) // This ends with the test's process, which must leave no child behind.
+		os.Exit(1)
+	}()
 	var d database
 	check(json.Unmarshal([]byte(encoded), &d))
 	db, err := d.connect()
@@ -73,6 +78,8 @@ func TestOnlyTheTaskThatCrashesItsProcessFails(t *testing.T) {
 		for {
 			cmd := exec.CommandContext(ctx, self)
 			cmd.Env = append(os.Environ(), crashingEnv+"="+string(encoded), "GORACE=atexit_sleep_ms=0")
+			_, err := cmd.StdinPipe()
+			require.NoError(t, err)
 			output, err := cmd.CombinedOutput()
 			if err == nil {
 				break

@@ -105,7 +105,7 @@ func (d *definer) declare(s *store.Session) (err error) {
 	if d.now, err = s.Now(); err != nil {
 		return err
 	}
-	if _, err := d.look(s); err != nil || d.task != nil {
+	if _, err := d.readUnlocked(s); err != nil || d.task != nil {
 		return err
 	}
 	return d.write(s)
@@ -114,7 +114,8 @@ func (d *definer) declare(s *store.Session) (err error) {
 func (n *Node) logDeclaration(t *state.Task, replaced string) {
 	switch {
 	case replaced != "":
-		n.log.Info("durable: the declared trigger has changed, and starts afresh", "key", t.Key, "trigger", t.TriggerText(), "replaced", replaced)
+		n.log.Info("durable: the declared trigger or its zone has changed, and it starts afresh",
+			"key", t.Key, "trigger", t.TriggerText(), "location", n.Location(), "replaced", replaced)
 	case t.Canceled:
 		n.log.Warn("durable: the declared task has been canceled, and does not fire until Restore", "key", t.Key)
 	}

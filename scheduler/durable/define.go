@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
@@ -23,6 +24,9 @@ func newCall(key string, t trigger.Trigger, defaults options, opts []Option) (*s
 	o, err := defaults.with(opts)
 	if err != nil {
 		return nil, err
+	}
+	if o.throttle != (state.Throttle{}) {
+		return nil, errors.New("options Limit and Rate belong to a handler and not to a task, so give them to Handle")
 	}
 	return &state.Call{Key: key, Trigger: text, Options: o.Encode(), JSON: "null", Args: "null", Restart: o.restart}, nil
 }
@@ -59,9 +63,9 @@ func (d *definer) newTask() *state.Task {
 	return t
 }
 
-// look reads the task without locking it, so that a call which changes nothing blocks
+// readUnlocked reads the task without locking it, so that a call which changes nothing blocks
 // nothing. It sets d.task if the call is such a one.
-func (d *definer) look(s *store.Session) (exists bool, err error) {
+func (d *definer) readUnlocked(s *store.Session) (exists bool, err error) {
 	d.task = nil
 	row, err := s.Task(d.call.Key)
 	if err != nil || row == nil {

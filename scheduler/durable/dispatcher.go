@@ -1,9 +1,7 @@
 package durable
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
@@ -14,15 +12,16 @@ import (
 // owns its fields.
 type dispatcher struct {
 	*Node
-	batch      int        // rows per claim; it shrinks after a claim that was too large
-	lastServed store.Head // Queues take turns, and the next claim begins after this one.
-	blocked    backoff
+	batch    int // rows per claim; it shrinks after a claim that was too large
+	shares   map[state.Job]*share
+	lastTurn state.Instant // It rises with each turn, even if the clock does not.
+	dealt    int           // see state.Claim
+	minFence int64         // likewise
+	blocked  backoff
 }
 
-// A dueQueue is a queue in which the node has something to claim.
-type dueQueue struct {
-	store.Head
-	rules state.Queue
+func newDispatcher(n *Node) *dispatcher {
+	return &dispatcher{Node: n, batch: n.maxBatch, shares: map[state.Job]*share{}}
 }
 
 func (d *dispatcher) step() (wait time.Duration) {
@@ -39,39 +38,74 @@ func (d *dispatcher) step() (wait time.Duration) {
 		return d.blocked.next(recheck)
 	}
 
-	var heads []store.Head
-	var now state.Instant
-	if !d.background("poll", d.db.Read, func(s *store.Session) (err error) {
-		heads, now, err = s.Heads()
-		return err
-	}) {
+	var found survey
+	if !d.background("poll", d.db.Read, func(s *store.Session) error { return found.take(s, &self) }) {
 		return recheck
 	}
 	polled := time.Now()
-	due, next := d.dueQueues(heads, &self, &suspects, now)
-	nextPoll := polled.Add(time.Duration(next-now) * time.Microsecond)
-	if len(due) == 0 {
+	until := func(instant state.Instant) time.Duration {
+		return time.Until(polled.Add(time.Duration(instant-found.now) * time.Microsecond))
+	}
+	p := d.plan(&found, &self, &suspects)
+	if len(p.turns) == 0 {
 		d.blocked = 0
-		return time.Until(nextPoll)
+		return until(p.nextPoll)
 	}
 
-	c := &claim{node: d.Node, self: &self, queues: due, maxRows: min(free, d.batch), free: free, suspects: suspects}
+	c := &claim{node: d.Node, self: &self, turns: p.turns, size: min(free, d.batch), suspects: suspects, dealt: d.dealt, minFence: d.minFence}
 	began := time.Now()
 	ok := d.background("claim", d.transact, c.run)
 	d.start(c, began, ok)
-	switch {
-	case !ok:
+	if !ok {
 		d.batch = (d.batch + 1) / 2
 		return recheck
-	case len(c.tasks) == 0: // Others have locked what is due.
-		return min(d.blocked.next(recheck), time.Until(nextPoll))
+	}
+	d.noteTurns(c)
+	wait = until(min(p.nextPoll, c.throttles.holdBack(c.now)))
+	switch {
+	case !c.changed && c.outrun:
+		return min(d.blocked.next(recheck), wait)
+	case !c.changed: // Throttles hold back all that is due.
+		return wait
 	case c.FreeBytes <= 0:
 		d.batch = len(c.tasks)
 	default:
 		d.batch = min(2*d.batch, d.maxBatch)
 	}
-	d.lastServed, d.blocked = c.lastServed, 0
+	d.blocked = 0
 	return 0
+}
+
+// take polls the database.
+func (found *survey) take(s *store.Session, self *state.Node) (err error) {
+	if found.heads, found.now, err = s.Heads(); err != nil {
+		return err
+	}
+	isOverdueElsewhere := func(head store.Head) bool {
+		if !state.MayHaveBystanders(head.Queue) {
+			return false
+		}
+		rules, _ := state.ParseQueue(head.Queue)
+		return self.IsBystander(&rules) && head.Wake.Add(self.Delay(&rules)) <= found.now
+	}
+	if slices.ContainsFunc(found.heads, isOverdueElsewhere) {
+		found.peers, err = s.LiveNodes(found.now)
+	}
+	return err
+}
+
+// noteTurns sends the jobs that a claim has served to the back.
+func (d *dispatcher) noteTurns(c *claim) {
+	d.dealt = c.Dealt
+	for _, t := range c.served {
+		d.lastTurn = max(d.lastTurn, c.now) + 1
+		t.served = d.lastTurn
+		if !t.hasMore {
+			t.backlogSince = 0
+		} else if t.backlogSince == 0 {
+			t.backlogSince = c.now
+		}
+	}
 }
 
 // room returns how many runs the node can start at once, and the suspects that it has.
@@ -87,34 +121,6 @@ func (d *dispatcher) room() (free int, suspects state.Suspects) {
 	return free, suspects
 }
 
-// dueQueues returns the queues that have a row for this node, in the order of their turns.
-// It also returns when to poll again for the others.
-func (d *dispatcher) dueQueues(heads []store.Head, self *state.Node, suspects *state.Suspects, now state.Instant) ([]dueQueue, state.Instant) {
-	var due []dueQueue
-	next := now.Add(d.poll)
-	for _, head := range heads {
-		if head.Wake > next {
-			continue
-		}
-		rules, known := state.ParseQueue(head.Queue)
-		if !known || !self.Takes(&rules) || suspects.Room(rules.Suspicion, 1) <= 0 {
-			continue
-		}
-		if wake := head.Wake.Add(self.Delay(&rules)); wake <= now {
-			due = append(due, dueQueue{head, rules})
-		} else {
-			next = min(next, wake)
-		}
-	}
-	slices.SortFunc(due, func(a, b dueQueue) int { return compareQueues(a.Head, b.Head) })
-	first := max(slices.IndexFunc(due, func(q dueQueue) bool { return compareQueues(q.Head, d.lastServed) > 0 }), 0)
-	return slices.Concat(due[first:], due[:first]), next
-}
-
-func compareQueues(a, b store.Head) int {
-	return cmp.Or(strings.Compare(a.Queue, b.Queue), cmp.Compare(a.Table, b.Table))
-}
-
 // start holds a claim's attempts and starts them. If the claim failed at its COMMIT, it may
 // have been committed all the same, so the reporter gives back whatever the node turns out to own.
 func (d *dispatcher) start(c *claim, began time.Time, committed bool) {
@@ -125,6 +131,7 @@ func (d *dispatcher) start(c *claim, began time.Time, committed bool) {
 	d.held.add(c.attempts, began, d.config.Lease)
 	if !committed {
 		for _, a := range c.attempts {
+			d.minFence = max(d.minFence, a.Fence+1)
 			a.end(state.Result{Outcome: state.NeverStarted})
 		}
 		return

@@ -44,13 +44,14 @@ func Handle[T any](n *Node, name string, fn func(context.Context, T) error, opts
 	case n.shutdownCalled.Load():
 		return nil, scheduler.ErrShutdown
 	}
-	err = n.jobs.addHandler(name, &job{group: name, bind: func(text string) (func(context.Context) error, error) {
+	err = n.jobs.addHandler(name, &job{group: name, throttle: defaults.throttle, bind: func(text string) (func(context.Context) error, error) {
 		args, err := decodeArgs[T](text)
 		return func(ctx context.Context) error { return fn(ctx, args) }, err
 	}})
 	if err != nil {
 		return nil, err
 	}
+	defaults.throttle = state.Throttle{}
 	n.announceNow()
 	n.mayClaim.raise()
 	return &Handler[T]{n, name, &defaults}, nil
@@ -88,8 +89,9 @@ type Run struct {
 	// Due is the same for every shard and attempt, however late. It is in the trigger's zone
 	// if that names one, and otherwise in [Config.Location].
 	Due           time.Time
-	Attempt       int // from 1
-	Shard, Shards int // Shard counts from 0
+	Attempt       int    // from 1
+	Shard, Shards int    // Shard counts from 0
+	Param         string // the shard's, from [ShardParams]
 	// Fence is higher than that of every earlier attempt of the task. A resource
 	// that refuses a fence below the highest it has seen for the shard is safe from
 	// a node that lost its lease and has yet to notice.
@@ -102,5 +104,5 @@ func RunFrom(ctx context.Context) (Run, bool) {
 	if !ok {
 		return Run{}, false
 	}
-	return Run{Key: a.Key, Due: a.Due, Attempt: a.Number, Shard: a.Shard, Shards: a.Shards, Fence: a.Fence}, true
+	return Run{Key: a.Key, Due: a.Due, Attempt: a.Number, Shard: a.Shard, Shards: a.Shards, Param: a.Param, Fence: a.Fence}, true
 }

@@ -15,9 +15,10 @@ type heldAttempts struct {
 	queued  atomic.Int64 // how many of them wait for a worker
 	pending sync.WaitGroup
 
-	mu       sync.Mutex // guards the rest
-	attempts map[*attempt]struct{}
-	suspects state.Suspects
+	mu        sync.Mutex // guards the rest
+	attempts  map[*attempt]struct{}
+	suspects  state.Suspects
+	executing map[state.Job]int // those that have not ended, by job
 }
 
 // add takes charge of attempts that were leased some time after began.
@@ -26,13 +27,15 @@ func (h *heldAttempts) add(attempts []*attempt, began time.Time, lease time.Dura
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.attempts == nil {
-		h.attempts = map[*attempt]struct{}{}
+		h.attempts, h.executing = map[*attempt]struct{}{}, map[state.Job]int{}
 	}
 	for _, a := range attempts {
 		a.renewed = began
 		a.expiry = time.AfterFunc(lease-time.Since(began), func() { a.cancel(ErrLeaseLost) })
 		h.attempts[a] = struct{}{}
 		h.suspects[a.Suspicion]++
+		h.executing[a.Job]++
+		a.counted = true
 	}
 }
 
@@ -40,11 +43,28 @@ func (h *heldAttempts) add(attempts []*attempt, began time.Time, lease time.Dura
 func (h *heldAttempts) remove(a *attempt) {
 	a.expiry.Stop()
 	a.cancel(ErrLeaseLost)
+	h.stopCounting(a)
 	h.mu.Lock()
 	delete(h.attempts, a)
 	h.suspects[a.Suspicion]--
 	h.mu.Unlock()
 	h.pending.Done()
+}
+
+// stopCounting takes an attempt off the count of its job's executing attempts.
+func (h *heldAttempts) stopCounting(a *attempt) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if a.counted {
+		a.counted = false
+		h.executing[a.Job]--
+	}
+}
+
+func (h *heldAttempts) executingOf(job state.Job) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.executing[job]
 }
 
 // wait waits until none is held. None may be added meanwhile.

@@ -103,7 +103,12 @@ func newCalls() calls { return make(calls, 4096) }
 // handler makes m pass the attempts of the handler "work" to cs. Each returns when
 // it is answered or its context ends.
 func (cs calls) handler(m *member, opts ...durable.Option) *durable.Handler[string] {
-	return handle(m, "work", func(ctx context.Context, args string) error {
+	return cs.named(m, "work", opts...)
+}
+
+// named is handler for a handler of any name.
+func (cs calls) named(m *member, name string, opts ...durable.Option) *durable.Handler[string] {
+	return handle(m, name, func(ctx context.Context, args string) error {
 		run, _ := durable.RunFrom(ctx)
 		c := call{run, ctx, m.Name(), args, make(chan error, 1)}
 		cs <- c

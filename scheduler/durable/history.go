@@ -16,7 +16,7 @@ const (
 	OutcomeSuccess     Outcome = "success"
 	OutcomeRetry       Outcome = "retry"       // failed, and another attempt is planned
 	OutcomeFailure     Outcome = "failure"     // failed for good
-	OutcomeLost        Outcome = "lost"        // the lease ran out, and the run is repeated
+	OutcomeLost        Outcome = "lost"        // the lease ran out, and the run is repeated; or the node of a broadcast's run is gone
 	OutcomeInterrupted Outcome = "interrupted" // cut short by Interrupt, OverlapReplace or Cancel
 	OutcomeReleased    Outcome = "released"    // handed over at shutdown; does not count as an attempt
 	OutcomeSkipped     Outcome = "skipped"     // dropped by OverlapSkip
@@ -57,7 +57,7 @@ func (n *Node) History(ctx context.Context, query HistoryQuery) ([]Record, error
 			due := r.Due.In(cmp.Or(reader.NamedZone(r.Zone), location))
 			records = append(records, Record{
 				ID:      r.ID,
-				Run:     Run{Key: r.Key, Due: due, Attempt: r.Attempt, Shard: r.Shard, Shards: r.Shards, Fence: r.Fence},
+				Run:     Run{Key: r.Key, Due: due, Attempt: r.Attempt, Shard: r.Shard, Shards: r.Shards, Param: r.Param, Fence: r.Fence},
 				Handler: cmp.Or(r.Handler, r.Key), Node: r.Node, Started: r.Started.In(location), Ended: r.Ended.In(location),
 				Outcome: Outcome(r.Outcome), Error: r.Message,
 			})

@@ -31,7 +31,7 @@ type TaskInfo struct {
 	Shards         int
 	Next, LastRun  time.Time // zero when there is none; LastRun is when the latest firing began
 	Runs, Failures int       // firings that began, and that failed for good
-	LastError      string    // of the latest firing that ended; empty after a success
+	LastError      string    // of the latest firing that ended, unless that repaired an earlier one; empty after a success
 	Active         []RunInfo // the unfinished runs of the firing under way
 }
 
@@ -55,7 +55,7 @@ type TaskQuery struct {
 	Limit   int    // default 100, at most 1,000
 
 	// Stranded picks only the tasks that no live node can run, now or when they fall due: none
-	// has their handler, declares them, or can read them. A paused task waits for no node.
+	// has their handler, declares them, is among their OnNodes, or can read them. A paused task waits for no node.
 	Stranded bool
 }
 
@@ -180,7 +180,7 @@ func describeTask(t *state.Task, location *time.Location) TaskInfo {
 		info.Active = append(info.Active, RunInfo{
 			Run: Run{
 				Key: t.Key, Due: t.Firing.Due.In(t.DueZone()), Attempt: run.Attempt,
-				Shard: run.Shard, Shards: t.Firing.ShardCount(), Fence: run.Fence,
+				Shard: run.Shard, Shards: t.Firing.ShardCount(), Param: run.Param, Fence: run.Fence,
 			},
 			Handler: cmp.Or(t.FiringHandler(), t.Key), Node: run.Node, Started: run.Started.In(location), Wake: run.Wake.In(location),
 		})

@@ -12,7 +12,8 @@ import (
 
 // A job is a user's function, as a node runs it.
 type job struct {
-	group string // the scheduler.Group of its attempts
+	group    string // the scheduler.Group of its attempts
+	throttle state.Throttle
 
 	// bind returns the function with its arguments decoded from their JSON.
 	bind func(args string) (func(context.Context) error, error)
@@ -24,6 +25,8 @@ type jobs struct {
 	self     state.Node // whose slices are replaced and never changed
 	handlers map[string]*job
 	declared map[string]declaration // by key
+
+	declaredJobs int // the declarations that have a job of their own
 }
 
 // A declaration is a task that the node declares.
@@ -47,6 +50,23 @@ func (j *jobs) find(name, key string) *job {
 		return j.declared[key].job
 	}
 	return j.handlers[name]
+}
+
+// throttleOf returns the limit and the rate of a job.
+func (j *jobs) throttleOf(job state.Job) state.Throttle {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if handler := j.handlers[job.Handler]; handler != nil {
+		return handler.throttle
+	}
+	return state.Throttle{}
+}
+
+// areSeveral reports whether the node has more than one handler or declared job.
+func (j *jobs) areSeveral() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(j.handlers)+j.declaredJobs > 1
 }
 
 func (j *jobs) addHandler(name string, handler *job) error {
@@ -74,6 +94,8 @@ func (j *jobs) declare(byKey map[string]declaration) {
 	for key, d := range byKey {
 		if d.job == nil {
 			d.job = j.declared[key].job // A firing under way may have begun with it.
+		} else if j.declared[key].job == nil {
+			j.declaredJobs++
 		}
 		j.declared[key] = d
 		digests = append(digests, state.KeyDigest(key))

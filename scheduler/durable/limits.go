@@ -12,6 +12,8 @@ const (
 	maxName    = 255 // of a handler or a node
 	maxArgs    = 1 << 20
 	maxMessage = 8 << 10
+	maxParam   = 1024
+	maxParams  = 32 << 10 // of one task together; they are read with each claim and result
 
 	// Each declared task costs every poll a step through an index.
 	maxDeclared = 10_000

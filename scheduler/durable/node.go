@@ -118,7 +118,7 @@ func (n *Node) run() {
 	loops.Go(func() { repeat(drained, n.mayAnnounce, n.config.Lease/3, n.heartbeat) })
 	loops.Go(func() { repeat(n.stopping, nil, 0, n.prune) })
 	loops.Go(func() { repeat(n.stopping, nil, n.strandedInterval(), (&strandedWatch{Node: n}).step) })
-	repeat(n.stopping, n.mayClaim, 0, (&dispatcher{Node: n, batch: n.maxBatch}).step)
+	repeat(n.stopping, n.mayClaim, 0, newDispatcher(n).step)
 
 	n.heartbeat() // Peers then leave no more shards for this node.
 	n.mayReport.raise()

@@ -83,19 +83,35 @@ func (n *Node) Reschedule(ctx context.Context, key string, t trigger.Trigger) er
 	if err != nil {
 		return wrap("reschedule "+quote(key), err)
 	}
-	return n.operate(ctx, "reschedule", key, always(func(t *state.Task) { t.Reschedule(text) }))
+	return n.switchTrigger(ctx, "reschedule", key, func(t *state.Task) { t.Reschedule(text) })
 }
 
 // Restore drops an operator's trigger, and undoes [Node.Cancel] of a declared task. The
 // trigger of the last Declare or Schedule then starts afresh, but repeats no due time that
 // the task has passed. Any other task stays as it is.
 func (n *Node) Restore(ctx context.Context, key string) error {
-	return n.operate(ctx, "restore", key, always((*state.Task).Restore))
+	return n.switchTrigger(ctx, "restore", key, (*state.Task).Restore)
+}
+
+// switchTrigger applies a transition that may replace the trigger, and logs a firing that is lost by it.
+func (n *Node) switchTrigger(ctx context.Context, what, key string, transition func(*state.Task)) error {
+	var dropped state.Instant
+	err := n.operate(ctx, what, key, always(func(t *state.Task) {
+		dropped = t.UnservedDue()
+		if transition(t); t.UnservedDue() == dropped {
+			dropped = 0
+		}
+	}))
+	if err == nil && dropped != 0 {
+		n.log.Warn("durable: the change of trigger has dropped a firing that was due", "key", key, "due", dropped.In(n.Location()))
+	}
+	return err
 }
 
 // RetryFailed repeats the shards that failed in the task's firing with the given due time, or
 // in its latest failed firing if due is zero. They have the same Due, and fresh attempts. It
-// returns [ErrNotFound] if no such firing has failed within [Config.Retention].
+// returns [ErrNotFound] if no such firing has failed within [Config.Retention], and another
+// error while the firing has been interrupted and has yet to end.
 //
 // The retry is stored when RetryFailed returns. It waits for the firing under way, runs even
 // if the task is paused, and leaves the schedule unchanged. Repeating the call meanwhile adds nothing.
@@ -105,6 +121,9 @@ func (n *Node) RetryFailed(ctx context.Context, key string, due time.Time) error
 		from, to = state.InstantOf(due), state.InstantOf(due)
 	}
 	return n.operate(ctx, "retry", key, func(s *store.Session, t *state.Task) error {
+		if t.IsStopping(from, to) {
+			return errors.New("the interrupted firing has yet to end; try again when it has")
+		}
 		failure, err := s.Failure(key, from, to, t.Now().Add(-n.config.Retention))
 		if err != nil {
 			return err
@@ -132,7 +151,7 @@ func (e errNoFailedFiring) Error() string {
 // another, both inclusive, whether or not it has run before. They run oldest first and one at
 // a time. No policy drops them, a pause holds them, and the schedule is unchanged.
 //
-// They are stored when Backfill returns. It adds none for a due time that waits already. It
+// They are stored when Backfill returns. It adds none that waits to be backfilled already. It
 // refuses to make more than 1,000 wait, a range that ends in the future, and a fixed delay.
 func (n *Node) Backfill(ctx context.Context, key string, from, to time.Time) error {
 	return n.operate(ctx, "backfill", key, func(_ *store.Session, t *state.Task) error { return t.Backfill(from, to) })

@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -12,10 +13,6 @@ import (
 // Option sets a policy of a task. Those given to [Handle] are defaults, which
 // those given to [Handler.Schedule] override. The result is stored with the task.
 type Option struct{ apply func(*options) }
-
-// Shards splits each firing into n runs, from 1 to 1,024, and spreads them over
-// the live nodes. Each has its own attempts. The firing is over when all are.
-func Shards(n int) Option { return Option{func(o *options) { o.Shards = n }} }
 
 // Timeout ends the context of each attempt after d. Zero, the default, is never.
 func Timeout(d time.Duration) Option { return Option{func(o *options) { o.Timeout = d }} }
@@ -56,16 +53,42 @@ var errRestartIsForSchedule = errors.New("option Restart is for a single call of
 // options is what some Options come to.
 type options struct {
 	state.Options
-	restart bool
+	restart  bool
+	throttle state.Throttle
+
+	sharding sharding // as the list of options that is being applied gives it
+	err      error    // about the first of those that makes no sense
+}
+
+// sharding is the options that say how many runs a firing has. Within one list they must
+// agree, but any of them overrides all of a handler's.
+type sharding struct {
+	given     bool
+	shards    *int
+	params    []string
+	broadcast bool
 }
 
 func defaultOptions() options { return options{Options: state.DefaultOptions()} }
 
 func (o options) with(opts []Option) (options, error) {
+	o.sharding = sharding{}
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(&o)
 		}
 	}
-	return o, o.Validate()
+	if s := o.sharding; s.given {
+		o.Shards, o.Params, o.Broadcast = max(len(s.params), 1), s.params, s.broadcast
+		if s.shards != nil {
+			o.Shards = *s.shards
+		}
+		if s.shards != nil && s.broadcast {
+			o.refuse(state.ErrBroadcastWithShards)
+		}
+	}
+	return o, cmp.Or(o.err, o.Validate())
 }
+
+// refuse notes a mistake, unless err is nil or there was an earlier one.
+func (o *options) refuse(err error) { o.err = cmp.Or(o.err, err) }

@@ -23,7 +23,7 @@ func (n *Node) prune() (wait time.Duration) {
 			return err
 		}
 		more = false
-		for _, pruneTable := range []func(state.Instant, int) (int, error){s.PruneHistory, s.PruneTasks, s.PruneFailures} {
+		for _, pruneTable := range []func(state.Instant, int) (int, error){s.PruneHistory, s.PruneTasks, s.PruneFailures, s.PrunePlaces} {
 			deleted, err := pruneTable(now.Add(-n.config.Retention), pruneBatch)
 			if err != nil {
 				return err

@@ -63,7 +63,7 @@ func (n *Node) schedule(ctx context.Context, d *definer) error {
 		if d.now, err = s.Now(); err != nil {
 			return err
 		}
-		exists, err = d.look(s)
+		exists, err = d.readUnlocked(s)
 		return err
 	})
 	if err == nil && !exists && !d.call.Args.IsReference() {
@@ -82,7 +82,7 @@ func (d *definer) scheduleInTx(s *store.Session) (err error) {
 		return err
 	}
 	if !d.reader.IsOneShot(d.call.Trigger) {
-		if _, err := d.look(s); err != nil || d.task != nil {
+		if _, err := d.readUnlocked(s); err != nil || d.task != nil {
 			return err
 		}
 	}

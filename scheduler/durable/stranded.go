@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +14,9 @@ import (
 
 // strandedLogInterval is how often a node repeats that the same tasks are stranded.
 const strandedLogInterval = time.Hour
+
+// maxStrandedCount is how far a node counts, so that a large backlog costs it little.
+const maxStrandedCount = 10_000
 
 func (n *Node) strandedInterval() time.Duration {
 	if n.db.IsPrivate() {
@@ -79,14 +83,21 @@ func (w *strandedWatch) logStranded(s *store.Session, queues []string) error {
 		if !foundBefore || time.Now().Before(nextLine) {
 			continue
 		}
-		count, key, err := s.CountQueued(bySubject[subject])
+		keys, err := s.QueuedKeys(bySubject[subject], maxStrandedCount)
 		if err != nil {
 			return err
+		}
+		if len(keys) == 0 {
+			continue
+		}
+		count, key := slog.Int("count", len(keys)), slices.Min(keys)
+		if len(keys) >= maxStrandedCount {
+			count.Key = "count_at_least"
 		}
 		if rules, _ := state.ParseQueue(subject); rules.Declared != "" {
 			w.log.warnAboutTask("", "durable: no live node declares a task and can run it", "key", key)
 		} else {
-			w.log.warnAboutTask("", "durable: no live node can run some tasks", "handler", rules.Handler, "count", count, "first_key", key)
+			w.log.warnAboutTask("", "durable: no live node can run some tasks", "handler", rules.Handler, count, "first_key", key)
 		}
 		w.nextLine[subject] = time.Now().Add(strandedLogInterval)
 	}

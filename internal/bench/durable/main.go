@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -16,16 +17,17 @@ import (
 
 // A size says how much each measurement does.
 type size struct {
-	runs, rounds int // a backlog to work off, and how often
-	timed        int // runs whose lateness is taken
-	stored       int // future tasks
-	ahead, idle  time.Duration
-	lease        time.Duration // of the node that is killed
+	runs, rounds    int // a backlog to work off, and how often
+	timed           int // runs whose lateness is taken
+	stored          int // future tasks
+	flood, handlers int // a backlog beside which another handler runs, and many handlers
+	ahead, idle     time.Duration
+	lease           time.Duration // of the node that is killed
 }
 
 var (
-	full  = size{runs: 50_000, rounds: 11, timed: 1000, stored: 1_000_000, ahead: 2 * time.Second, idle: 10 * time.Second, lease: 15 * time.Second}
-	small = size{runs: 200, rounds: 1, timed: 10, stored: 2000, ahead: 100 * time.Millisecond, idle: 500 * time.Millisecond, lease: time.Second}
+	full  = size{runs: 50_000, rounds: 11, timed: 1000, stored: 1_000_000, flood: 200_000, handlers: 200, ahead: 2 * time.Second, idle: 10 * time.Second, lease: 15 * time.Second}
+	small = size{runs: 200, rounds: 1, timed: 10, stored: 2000, flood: 2000, handlers: 4, ahead: 100 * time.Millisecond, idle: 500 * time.Millisecond, lease: time.Second}
 
 	server = flag.String("postgres", os.Getenv("TICKWHEEL_POSTGRES"), "the server's `URL`; default $TICKWHEEL_POSTGRES")
 	ctx    = context.Background()
@@ -33,7 +35,8 @@ var (
 
 func main() {
 	quick := flag.Bool("small", false, "use tiny sizes, which only show that the benchmark works")
-	only := flag.String("only", "throughput,lateness,takeover,idle,stored", "the measurements to take")
+	rounds := flag.Int("rounds", 0, "how often to repeat what is repeated; default 11")
+	only := flag.String("only", "throughput,lateness,takeover,idle,stored,isolation,beside,handlers,throttles,spread", "the measurements to take")
 	victim := flag.String("victim", "", "internal: be the node that is killed, in this schema")
 	flag.Parse()
 	if *server == "" {
@@ -43,10 +46,14 @@ func main() {
 	if *quick {
 		n = small
 	}
+	n.rounds = cmp.Or(*rounds, n.rounds)
 	if *victim != "" {
 		beVictim(schema(*victim), n)
 	}
-	measurements := map[string]func(size){"throughput": throughput, "lateness": lateness, "takeover": takeover, "idle": idle, "stored": stored}
+	measurements := map[string]func(size){
+		"throughput": throughput, "lateness": lateness, "takeover": takeover, "idle": idle, "stored": stored,
+		"isolation": isolation, "beside": beside, "handlers": manyHandlers, "throttles": throttles, "spread": spread,
+	}
 	fmt.Printf("%d cores, %s\n", runtime.NumCPU(), runtime.Version())
 	for name := range strings.SplitSeq(*only, ",") {
 		measure, ok := measurements[strings.TrimSpace(name)]

@@ -52,11 +52,15 @@ func openNodeWith(s schema, cfg durable.Config, workers int) *node {
 }
 
 func (n *node) handle(work func(due time.Time)) *durable.Handler[int] {
-	return must(durable.Handle(n.Node, "work", func(ctx context.Context, _ int) error {
+	return n.handleAs("work", work)
+}
+
+func (n *node) handleAs(name string, work func(due time.Time), opts ...durable.Option) *durable.Handler[int] {
+	return must(durable.Handle(n.Node, name, func(ctx context.Context, _ int) error {
 		run, _ := durable.RunFrom(ctx)
 		work(run.Due)
 		return nil
-	}))
+	}, opts...))
 }
 
 func (n *node) close() {
@@ -72,31 +76,48 @@ func openProducer(s schema) (h *durable.Handler[int], stop func()) {
 	return n.handle(nil), n.close
 }
 
-// load stores one task through the API, and copies its row for the rest.
-func load(s schema, tasks int, when trigger.Trigger) {
-	h, stop := openProducer(s)
-	defer stop()
-	key := rand.Text()
-	check(h.Schedule(ctx, key, when, 0))
+func load(s schema, tasks int, when trigger.Trigger) { loadEach(s, []string{"work"}, tasks, when) }
+
+// loadEach gives each handler so many tasks. It stores one through the API, and copies its row for the rest.
+func loadEach(s schema, handlers []string, tasks int, when trigger.Trigger) {
+	n := openNode(s, durable.Config{})
+	defer n.close()
+	n.sched.Pause()
+	var keys []string
+	for _, name := range handlers {
+		key := rand.Text()
+		check(n.handleAs(name, nil).Schedule(ctx, key, when, 0))
+		keys = append(keys, key)
+	}
 	const columns = "handler, trigger_text, options, args, task_state, status, failing, activity, queue, wake_at, retain_since"
 	s.exec("INSERT INTO tickwheel_tasks (task_key, "+columns+") SELECT left(task_key, 6) || '/' || i, "+columns+
-		" FROM tickwheel_tasks, generate_series(2, $1) i WHERE task_key = $2", tasks, key)
+		" FROM tickwheel_tasks, generate_series(2, $1) i WHERE task_key = ANY($2)", tasks, keys)
 	s.exec("ANALYZE tickwheel_tasks")
 }
 
 func tickwheelRate(s schema, workers, runs int) float64 {
-	load(s, runs, trigger.At(time.Now()))
+	return rateOf(s, workers, runs, []string{"work"}, nil)
+}
+
+// rateOf times a backlog that is divided among some handlers. The node is given to prepare first.
+func rateOf(s schema, workers, runs int, handlers []string, prepare func(*node)) float64 {
+	loadEach(s, handlers, runs/len(handlers), trigger.At(time.Now()))
 	n := openNodeWith(s, durable.Config{}, workers)
 	defer n.close()
+	if prepare != nil {
+		prepare(n)
+	}
 	var left sync.WaitGroup
 	left.Add(runs)
 
 	start := time.Now()
-	n.handle(func(time.Time) { left.Done() })
+	for _, name := range handlers {
+		n.handleAs(name, func(time.Time) { left.Done() })
+	}
 	left.Wait()
 	check(n.Shutdown(ctx)) // waits for the results to be recorded
 	elapsed := time.Since(start)
-	s.expect(runs, "tickwheel_history WHERE outcome = 'success'")
+	s.expect(runs, "tickwheel_history WHERE outcome = 'success' AND handler LIKE 'work%'")
 	s.exec("TRUNCATE tickwheel_history")
 	return float64(runs) / elapsed.Seconds()
 }
@@ -143,16 +164,21 @@ func beVictim(s schema, n size) {
 }
 
 func idle(n size) {
-	inSchema(func(s schema) {
-		load(s, 1000, trigger.After(time.Hour))
-		node := openNode(s, durable.Config{})
-		defer node.close()
-		node.handle(nil)
-		time.Sleep(n.idle / 10)
-		before := node.statements.Load()
-		time.Sleep(n.idle)
-		fmt.Printf("An idle node's queries per second: %.1f\n", float64(node.statements.Load()-before)/n.idle.Seconds())
-	})
+	for _, count := range []int{1, n.handlers} {
+		inSchema(func(s schema) {
+			handlers := handlerNames(count)
+			loadEach(s, handlers, 1000/count, trigger.After(time.Hour))
+			node := openNode(s, durable.Config{})
+			defer node.close()
+			for _, name := range handlers {
+				node.handleAs(name, nil)
+			}
+			time.Sleep(n.idle / 10)
+			before := node.statements.Load()
+			time.Sleep(n.idle)
+			fmt.Printf("An idle node's queries per second, with %d handlers: %.1f\n", count, float64(node.statements.Load()-before)/n.idle.Seconds())
+		})
+	}
 }
 
 // stored takes turns between a small table and a large one.
@@ -170,7 +196,7 @@ func stored(n size) {
 			for range n.rounds {
 				for i, s := range schemas {
 					rates[i] = append(rates[i], tickwheelRate(s, defaultWorkers, runs))
-					millis, megabytes := singleRuns(s, n.timed/10)
+					millis, megabytes := singleRuns(s, n.timed/10, nil)
 					singles[i], heaps[i] = append(singles[i], millis), append(heaps[i], megabytes)
 				}
 			}
@@ -182,10 +208,13 @@ func stored(n size) {
 }
 
 // singleRuns returns the median time from Schedule to the start of a run, and the heap afterwards.
-func singleRuns(s schema, runs int) (millis, megabytes float64) {
+func singleRuns(s schema, runs int, prepare func(*node)) (millis, megabytes float64) {
 	node, ran := openNode(s, durable.Config{}), make(chan struct{})
 	defer s.exec("TRUNCATE tickwheel_history")
 	defer node.close()
+	if prepare != nil {
+		prepare(node)
+	}
 	h := node.handle(func(time.Time) { ran <- struct{}{} })
 	took := make([]float64, runs)
 	for i := range took {

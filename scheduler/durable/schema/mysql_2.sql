@@ -12,7 +12,7 @@ SELECT state FROM tickwheel_tasks WHERE false;
 RENAME TABLE tickwheel_tasks TO tickwheel_tasks_v1;
 DROP TABLE IF EXISTS tickwheel_nodes;
 
-ALTER TABLE tickwheel_history ADD COLUMN zone VARBINARY(255) NOT NULL DEFAULT '';
+ALTER TABLE tickwheel_history ADD COLUMN zone VARBINARY(255) NOT NULL DEFAULT '', ADD COLUMN param VARBINARY(1024) NOT NULL DEFAULT '';
 
 CREATE TABLE tickwheel_tasks (
     task_key     VARBINARY(1024) PRIMARY KEY,
@@ -66,6 +66,21 @@ CREATE TABLE tickwheel_declarations (
     task_key       VARBINARY(1024) PRIMARY KEY,
     undeclared_for BIGINT NOT NULL,
     checked_at     BIGINT NOT NULL
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The handlers that have a limit or a rate. A claim locks the row.
+CREATE TABLE tickwheel_throttles (
+    handler       VARBINARY(1024) PRIMARY KEY,
+    last_start_at BIGINT NOT NULL
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The attempts that count against a limit, for as long as their leases last.
+CREATE TABLE tickwheel_places (
+    id         VARBINARY(64) PRIMARY KEY,
+    handler    VARBINARY(1024) NOT NULL,
+    node_id    VARBINARY(32) NOT NULL,
+    held_until BIGINT NOT NULL,
+    INDEX tickwheel_places_handler (handler, held_until)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
 CREATE TABLE tickwheel_nodes (

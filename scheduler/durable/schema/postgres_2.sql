@@ -10,7 +10,7 @@ ALTER TABLE tickwheel_tasks RENAME TO tickwheel_tasks_v1;
 DROP INDEX tickwheel_tasks_wake, tickwheel_tasks_activity, tickwheel_tasks_ended;
 DROP TABLE tickwheel_nodes;
 
-ALTER TABLE tickwheel_history ADD COLUMN zone text NOT NULL DEFAULT '';
+ALTER TABLE tickwheel_history ADD COLUMN zone text NOT NULL DEFAULT '', ADD COLUMN param text NOT NULL DEFAULT '';
 
 CREATE TABLE tickwheel_tasks (
     task_key     text COLLATE "C" PRIMARY KEY,
@@ -65,6 +65,21 @@ CREATE TABLE tickwheel_declarations (
     undeclared_for bigint NOT NULL,
     checked_at     bigint NOT NULL
 );
+
+-- The handlers that have a limit or a rate. A claim locks the row.
+CREATE TABLE tickwheel_throttles (
+    handler       text COLLATE "C" PRIMARY KEY,
+    last_start_at bigint NOT NULL
+);
+
+-- The attempts that count against a limit, for as long as their leases last.
+CREATE TABLE tickwheel_places (
+    id         text COLLATE "C" PRIMARY KEY,
+    handler    text COLLATE "C" NOT NULL,
+    node_id    text COLLATE "C" NOT NULL,
+    held_until bigint NOT NULL
+);
+CREATE INDEX tickwheel_places_handler ON tickwheel_places (handler, held_until);
 
 CREATE TABLE tickwheel_nodes (
     id         text COLLATE "C" PRIMARY KEY,

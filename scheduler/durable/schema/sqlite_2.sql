@@ -11,6 +11,7 @@ DROP INDEX tickwheel_tasks_ended;
 DROP TABLE tickwheel_nodes;
 
 ALTER TABLE tickwheel_history ADD COLUMN zone TEXT NOT NULL DEFAULT '';
+ALTER TABLE tickwheel_history ADD COLUMN param TEXT NOT NULL DEFAULT '';
 
 CREATE TABLE tickwheel_tasks (
     task_key     TEXT NOT NULL PRIMARY KEY,
@@ -65,6 +66,21 @@ CREATE TABLE tickwheel_declarations (
     undeclared_for INTEGER NOT NULL,
     checked_at     INTEGER NOT NULL
 );
+
+-- The handlers that have a limit or a rate. A claim locks the row.
+CREATE TABLE tickwheel_throttles (
+    handler       TEXT PRIMARY KEY,
+    last_start_at INTEGER NOT NULL
+);
+
+-- The attempts that count against a limit, for as long as their leases last.
+CREATE TABLE tickwheel_places (
+    id         TEXT PRIMARY KEY,
+    handler    TEXT NOT NULL,
+    node_id    TEXT NOT NULL,
+    held_until INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX tickwheel_places_handler ON tickwheel_places (handler, held_until);
 
 CREATE TABLE tickwheel_nodes (
     id         TEXT NOT NULL PRIMARY KEY,

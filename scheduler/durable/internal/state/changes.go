@@ -10,8 +10,12 @@ type effects struct {
 	largeArgs string // the JSON of new arguments that need a row
 	dropArgs  bool   // Large arguments may have gone out of use.
 	discarded bool   // The row is deleted unread.
+	offeredTo string // The row moves to the queue of the node with this ID.
 
-	declined  bool // Nothing is written but the places of rows.
+	places      []PlaceRow
+	freedPlaces []string
+
+	declined  bool // Nothing is written but the positions of rows.
 	moved     bool
 	movedRuns []RunRow
 }
@@ -20,7 +24,7 @@ func (t *Task) recordAttempt(run *Run, result Result) {
 	f := t.Firing
 	t.history = append(t.history, HistoryRow{
 		Key: t.Key, Handler: t.firingDefinition().Handler, Node: run.Node,
-		Shard: run.Shard, Shards: f.ShardCount(), Attempt: run.Attempt, Fence: run.Fence,
+		Shard: run.Shard, Shards: f.ShardCount(), Param: run.Param, Attempt: run.Attempt, Fence: run.Fence,
 		Due: f.Due, Zone: f.Zone, Started: cmp.Or(run.Started, t.now), Ended: t.now, Result: result,
 	})
 }
@@ -41,13 +45,16 @@ func (t *Task) recordGap(due Instant, why Outcome) {
 type Changes struct {
 	Defined []TaskRow // rows to create, or to write whole
 	Updated []TaskRow // rows whose definition stays
-	Moved   []TaskRow // rows of which only the place changes
+	Moved   []TaskRow // rows of which only the position changes
 
 	EndedRuns []RunRow
 	Runs      []RunRow
 
 	Args       []ArgsRow
 	UnusedArgs []ArgsRow // Of these tasks' arguments, only those of the definition and of Reference stay.
+
+	Places      []PlaceRow
+	FreedPlaces []string // their IDs
 
 	Failures []FailureRow
 	Repaired []FailureRow // failures to delete
@@ -75,6 +82,7 @@ func (c *Changes) Add(t *Task) (changed bool) {
 		c.Failures = append(c.Failures, t.failures...)
 		c.Repaired = append(c.Repaired, t.repaired...)
 	}
+	c.Places, c.FreedPlaces = append(c.Places, t.places...), append(c.FreedPlaces, t.freedPlaces...)
 	c.History = append(c.History, t.history...)
 	return c.count() != before
 }
@@ -85,8 +93,12 @@ func (c *Changes) count() int {
 
 // Row returns the task's row.
 func (t *Task) Row() TaskRow {
+	queue, wake := t.taskQueue(), t.Wake()
+	if t.offeredTo != "" {
+		queue.OfferedTo, wake = t.offeredTo, t.now
+	}
 	row := TaskRow{
-		Key: t.Key, Definition: t.Definition, State: encode(&t.State), Place: placeIn(t.taskQueue(), t.Wake()),
+		Key: t.Key, Definition: t.Definition, State: encode(&t.State), Position: positionIn(queue, wake),
 		Status: t.Status(), Failing: t.LastError != "", Address: t.stored.Address,
 	}
 	if !t.Declared {
@@ -105,7 +117,7 @@ func (c *Changes) addTask(t *Task) {
 	switch row := t.Row(); {
 	case row.Definition != t.stored.Definition:
 		c.Defined = append(c.Defined, row)
-	case row.State != t.stored.State:
+	case row.State != t.stored.State, t.offeredTo != "":
 		c.Updated = append(c.Updated, row)
 	}
 }
@@ -115,7 +127,7 @@ func (c *Changes) addRuns(t *Task) {
 		switch {
 		case run.unreadable != nil:
 		case !run.done():
-			row := RunRow{Key: t.Key, Shard: run.Shard, State: encode(run), Place: placeIn(t.runQueue(run), t.wakeOf(run))}
+			row := RunRow{Key: t.Key, Shard: run.Shard, State: encode(run), Position: positionIn(t.runQueue(run), t.wakeOf(run))}
 			if row != run.stored {
 				c.Runs = append(c.Runs, row)
 			}

@@ -13,17 +13,31 @@ type Claim struct {
 	Lease time.Duration
 	Peers []Node // the live nodes, in the same order on every node; needed only if a task NeedsPeers
 
+	// MinFence is above the fences of the node's claims that failed. Such a claim is reported as
+	// if it had been committed, so a later one must not issue the same lease.
+	MinFence int64
+
 	// HasHandler reports whether the node has the named handler or, if the name is empty, a
 	// job declared under the key.
 	HasHandler func(name, key string) bool
 
 	// These count down and up as the claim goes on.
-	FreeWorkers int
-	FreeBytes   int // of arguments
-	Suspects    Suspects
+	Turn      Turn
+	FreeBytes int // of arguments
+	Suspects  Suspects
+	Dealt     int // tasks that the node has dealt to itself or a peer, in all its claims
 
 	Attempts []Attempt
 	Declined []Declined
+}
+
+// Turn is the part of a claim that serves one job.
+type Turn struct {
+	Job
+	Room      int  // how many more attempts may start
+	Executing int  // the job's attempts on the node
+	Limited   bool // Each attempt takes a place.
+	Spreads   bool // Peers are offered their share of the tasks.
 }
 
 // Attempt is a run that a claim has leased.
@@ -33,6 +47,9 @@ type Attempt struct {
 	Due       time.Time
 	Number    int
 	Shards    int
+	Param     string
+	Job       Job
+	Limited   bool
 	Handler   string
 	Args      Args
 	Timeout   time.Duration
@@ -46,14 +63,16 @@ type Declined struct {
 }
 
 // maxUnreadBy keeps the text of a queue short enough for an index.
-const maxUnreadBy = 100
+const maxUnreadBy = 20
 
-// Full reports whether the claim can take no more.
-func (c *Claim) Full() bool { return c.FreeWorkers <= 0 || c.FreeBytes <= 0 }
+// Full reports whether the claim can take no more in this turn.
+func (c *Claim) Full() bool { return c.Turn.Room <= 0 || c.FreeBytes <= 0 }
 
 // NeedsPeers reports whether Claim may need Claim.Peers.
-func (t *Task) NeedsPeers() bool {
-	return t.Unreadable != nil || t.Declared || t.locationChanged() || t.options.Shards > 1 || t.HasRunRows() || len(t.Retries) > 0
+func (t *Task) NeedsPeers(c *Claim) bool {
+	f := t.Firing
+	isShared := t.options.Shards > 1 || t.options.Broadcast || f != nil && (f.Run == nil || len(f.Nodes) > 0 || f.Definition != nil)
+	return t.Unreadable != nil || t.Declared || t.locationChanged() || isShared || len(t.Retries) > 0 || t.mayOffer(c)
 }
 
 // Claim does whatever has fallen due for the task and for those of its runs that have been
@@ -61,6 +80,9 @@ func (t *Task) NeedsPeers() bool {
 func (t *Task) Claim(c *Claim) {
 	if reason := t.cannotRun(c); reason != nil {
 		t.decline(c, reason)
+		return
+	}
+	if t.mayOffer(c) && t.offer(c) {
 		return
 	}
 	t.followLocation(c)
@@ -72,18 +94,27 @@ func (t *Task) Claim(c *Claim) {
 			t.expire(run)
 		}
 	}
+	t.endDesertedRuns(c)
 	t.applyOverlap()
 	if c.HasHandler(t.Definition.Handler, t.Key) {
-		t.fire()
+		t.fire(c)
 	}
 	if t.Firing == nil {
 		return
 	}
 	if !c.HasHandler(t.firingDefinition().Handler, t.Key) {
-		// A deploy has replaced the handler that the firing began with, and the firing must not wait for it for ever.
+		// A deploy has replaced the handler that the firing began with. The firing must not wait
+		// for it once the last node that has it is gone.
+		if q := t.firingQueue(); q.FiringHandler != "" && !q.IsDeserted(c.Peers) {
+			return
+		}
 		t.releaseFiringDefinition()
 	}
-	t.leaseRuns(c)
+	t.offerRuns(c)
+	// Another handler's run must meet that handler's throttle, so it waits for its own turn.
+	if handler := t.FiringHandler(); handler == "" || handler == c.Turn.Handler {
+		t.leaseRuns(c)
+	}
 }
 
 // cannotRun says why the claim's node must leave the task to others, if it must.
@@ -107,18 +138,18 @@ func (t *Task) decline(c *Claim, reason error) {
 	c.Declined = append(c.Declined, Declined{t.Key, reason})
 	t.declined = true
 	if t.stored.Wake != 0 && t.stored.Wake <= t.now {
-		t.stored.Place = t.declinedPlace(t.stored.Place, c)
+		t.stored.Position = t.declinedPosition(t.stored.Position, c)
 		t.moved = true
 	}
 	for _, run := range t.runs {
 		if run.stored.Wake != 0 && run.stored.Wake <= t.now {
-			run.stored.Place = t.declinedPlace(run.stored.Place, c)
+			run.stored.Position = t.declinedPosition(run.stored.Position, c)
 			t.movedRuns = append(t.movedRuns, run.stored)
 		}
 	}
 }
 
-func (t *Task) declinedPlace(p Place, c *Claim) Place {
+func (t *Task) declinedPosition(p Position, c *Claim) Position {
 	q, known := ParseQueue(p.Queue)
 	if !known {
 		return p
@@ -141,53 +172,47 @@ func (t *Task) followLocation(c *Claim) {
 }
 
 func (t *Task) leaseRuns(c *Claim) {
-	takers := t.takers(c)
 	for _, run := range t.Runs() {
-		if !run.waiting() || run.Wake > t.now || t.heldByPause(run) {
+		if c.Full() || !t.isReady(run) {
 			continue
 		}
-		if len(takers) > 1 && run.OfferedTo == "" && !run.isRetry() {
-			// Successive firings start at successive nodes, so that none always has the larger share.
-			run.OfferedTo, run.Wake = takers[(run.Shard+t.Firings)%len(takers)], t.now
-		}
 		q := t.runQueue(run)
-		if !c.Full() && c.Suspects.Room(q.Suspicion, c.FreeWorkers) > 0 && run.Wake.Add(c.Node.Delay(&q)) <= t.now {
+		if !c.Node.IsBystander(&q) && c.Suspects.Room(q.Suspicion, c.Turn.Room) > 0 && run.Wake.Add(c.Node.Delay(&q)) <= t.now {
 			t.lease(run, c)
 		}
 	}
 }
 
-// takers returns the IDs of the nodes that share the runs of the firing under way.
-func (t *Task) takers(c *Claim) (ids []string) {
-	if !t.HasRunRows() {
-		return nil
-	}
-	q := t.baseQueue()
-	for i := range c.Peers {
-		if c.Peers[i].Takes(&q) {
-			ids = append(ids, c.Peers[i].ID)
-		}
-	}
-	return ids
+// isReady reports whether a run waits for nothing but a node.
+func (t *Task) isReady(run *Run) bool {
+	return run.waiting() && run.Wake <= t.now && !t.heldByPause(run)
 }
 
 func (t *Task) lease(run *Run, c *Claim) {
 	// Fences follow the clock, so that they keep rising after a row is deleted.
-	t.Fence = max(t.Fence+1, int64(t.now))
+	t.Fence = max(t.Fence+1, int64(t.now), c.MinFence)
 	run.Wake, run.Started, run.OfferedTo = t.now.Add(c.Lease), t.now, ""
 	run.Fence, run.Owner, run.Node = t.Fence, c.Node.ID, c.Node.Name
-	run.Attempt++
+	if !run.Again {
+		run.Attempt++
+	}
+	if c.Turn.Limited {
+		run.PlaceOf = c.Turn.Handler
+	}
+	t.holdPlace(run)
 
 	definition := t.firingDefinition()
 	isFirstOfTask := len(c.Attempts) == 0 || c.Attempts[len(c.Attempts)-1].Key != t.Key
 	if isFirstOfTask {
 		c.FreeBytes -= definition.Args.size()
 	}
-	c.FreeWorkers--
+	c.Turn.Room--
+	c.Turn.Executing++
 	c.Suspects[run.suspicion()]++
 	c.Attempts = append(c.Attempts, Attempt{
 		Lease: Lease{run.Shard, run.Fence, run.Owner},
 		Key:   t.Key, Due: t.Firing.Due.In(t.DueZone()), Number: run.Attempt, Shards: t.Firing.ShardCount(),
+		Param: run.Param, Job: c.Turn.Job, Limited: c.Turn.Limited,
 		Handler: definition.Handler, Args: definition.Args, Timeout: t.firingPolicy().Timeout, Suspicion: run.suspicion(),
 	})
 }

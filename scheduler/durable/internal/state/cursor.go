@@ -94,9 +94,12 @@ func (t *Task) plan() {
 
 // restart starts a trigger afresh: an operator's or, if text is empty, the definition's.
 // Its firings all come later than after.
-func (t *Task) restart(text string, after Instant) {
-	t.Cursor = Cursor{Text: text, Start: max(t.now, after+1), After: after}
-	t.Canceled, t.NextHasWaited = false, false
+func (t *Task) restart(text string, after Instant) { t.restartIn("", text, after) }
+
+// restartIn is restart with the given Cursor.Location or, if that is empty, this node's.
+func (t *Task) restartIn(location, text string, after Instant) {
+	t.Cursor = Cursor{Text: text, Location: location, Start: max(t.now, after+1), After: after}
+	t.Canceled, t.NextIsSpared = false, false
 	if text == "" {
 		t.PassedUntil = 0
 	}
@@ -122,7 +125,7 @@ func (t *Task) keepDueFirings() {
 
 	switch {
 	case len(t.Replaced) > 0 && t.options.Misfire == policy.MisfireRunOnce:
-		t.recordGap(old.Next, Missed) // The firing that is kept already stands for these too.
+		t.recordGap(old.Next, Missed) // The policy runs one firing, and an older trigger has one waiting.
 	case len(t.Replaced) == maxReplaced:
 		t.recordGap(t.NextDue(), Missed)
 		t.Replaced = append(t.Replaced[1:], old)

@@ -43,7 +43,7 @@ func (t *Task) Schedule(call *Call) {
 		t.abandonFiring()
 	}
 	if t.Firing != nil && call.Restart {
-		t.Firing.HoldsNext = true
+		t.Firing.SparesNext = true
 	}
 	t.Declared = false
 	t.redefine(call, paused)

@@ -68,7 +68,7 @@ func (s *script) apply(transition func(*state.Task)) {
 // claim leases the one run that is due.
 func (s *script) claim() state.Lease {
 	c := state.Claim{
-		Node: &state.Node{ID: "node"}, Lease: lease, FreeWorkers: 1, FreeBytes: 1,
+		Node: &state.Node{ID: "node"}, Lease: lease, Turn: state.Turn{Job: state.Job{Handler: "old"}, Room: 1}, FreeBytes: 1,
 		HasHandler: func(_, _ string) bool { return true },
 	}
 	s.apply(func(task *state.Task) { task.Claim(&c) })

@@ -21,15 +21,19 @@ type Firing struct {
 	Shards     int  `json:"shards,omitzero"`
 	Unfinished int  `json:"unfinished,omitzero"`
 
-	Failed []int  `json:"failed,omitempty"` // the shards that have failed for good
-	Error  string `json:"error,omitzero"`   // of the first of those
+	// Nodes has the ID of each shard's node, in a broadcast.
+	Nodes []string `json:"nodes,omitempty"`
+
+	Failed []int          `json:"failed,omitempty"` // the shards that have failed for good
+	Params map[int]string `json:"params,omitempty"` // of those that have one
+	Error  string         `json:"error,omitzero"`   // of the first of those
 
 	Abandoned   bool `json:"abandoned,omitzero"`   // No more attempts start, and the firing counts as no failure.
 	Interrupted bool `json:"interrupted,omitzero"` // No more attempts start, and those executing are told to stop.
 
-	// HoldsNext says that a firing which falls due during this one must not be lost for
+	// SparesNext says that a firing which falls due during this one must not be lost for
 	// that. OverlapSkip does not drop it, and its wait does not count against Grace.
-	HoldsNext bool `json:"holds_next,omitzero"`
+	SparesNext bool `json:"spares_next,omitzero"`
 }
 
 // cause says what began a firing.
@@ -52,20 +56,20 @@ func (f *Firing) ignoresPause() bool { return f.Cause == causeRunNow || f.Cause 
 
 // fire begins a firing if one is due and none is under way. It is where the misfire policy
 // acts, and is called only when a worker is free to start a run.
-func (t *Task) fire() {
+func (t *Task) fire(c *Claim) {
 	for t.Firing == nil {
 		next, isDue := t.nextFiring(), t.isDue()
 		action, after := t.options.Decide(&next)
 		switch {
 		case t.RunNowAt != 0 && (!isDue || t.options.RunNowGoesFirst(t.RunNowAt.In(time.UTC), &next)):
-			t.beginAllShards(&Firing{Due: t.RunNowAt, Zone: t.zoneOf(&t.Cursor), Cause: causeRunNow})
+			t.beginAllShards(c, &Firing{Due: t.RunNowAt, Zone: t.zoneOf(&t.Cursor), Cause: causeRunNow})
 			t.RunNowAt = 0
-		case isDue && action == policy.Miss && !t.NextHasWaited:
+		case isDue && action == policy.Miss && !t.NextIsSpared:
 			t.passOver(after, Missed)
 		case t.repairIsReady() && (!isDue || t.RepairsSince < t.NextDue()):
-			t.beginRepair()
+			t.beginRepair(c)
 		case isDue:
-			t.beginNext()
+			t.beginNext(c)
 		default:
 			return
 		}
@@ -73,14 +77,14 @@ func (t *Task) fire() {
 }
 
 // beginNext begins the firing that is due, and drops the later due times that it stands for.
-func (t *Task) beginNext() {
+func (t *Task) beginNext(claim *Claim) {
 	c := t.firstCursor()
 	due := c.Next
 	c.After, c.Started, c.Finished = due, t.now, 0
 	c.Fired++
-	t.NextHasWaited = false
+	t.NextIsSpared = false
 	wasReplaced, replaced := len(t.Replaced) > 0, len(t.Replaced)
-	t.beginAllShards(&Firing{Due: due, Zone: t.zoneOf(c)})
+	t.beginAllShards(claim, &Firing{Due: due, Zone: t.zoneOf(c)})
 	t.plan()
 	if sameTrigger := len(t.Replaced) == replaced; sameTrigger && t.isDue() {
 		// The history lists only dropped firings, so a gap that is replayed has no record.
@@ -90,29 +94,35 @@ func (t *Task) beginNext() {
 		}
 	}
 	// The last firing of a replaced trigger must not cost the new trigger its first.
-	t.Firing.HoldsNext = wasReplaced && t.isDue()
+	t.Firing.SparesNext = wasReplaced && t.isDue()
 }
 
-func (t *Task) beginAllShards(f *Firing) {
-	all := make([]int, t.options.Shards)
-	for i := range all {
-		all[i] = i
+func (t *Task) beginAllShards(c *Claim, f *Firing) {
+	count := t.options.Shards
+	if t.options.Broadcast {
+		f.Nodes = t.takers(c)
+		count = len(f.Nodes)
 	}
-	t.begin(f, len(all), all)
+	runs := make([]*Run, count)
+	for shard := range runs {
+		runs[shard] = &Run{Shard: shard, Wake: t.now}
+	}
+	for shard, param := range t.options.Params {
+		runs[shard].Param = param
+	}
+	t.begin(f, count, runs)
 }
 
-// begin makes f the firing under way, with a run for each of the given shards out of count.
-func (t *Task) begin(f *Firing, count int, shards []int) {
+// begin makes f the firing under way, with runs for some shards out of count.
+func (t *Task) begin(f *Firing, count int, runs []*Run) {
 	t.Firing, t.LastRun = f, t.now
 	t.Firings++
 	if count == 1 {
-		f.Run = &Run{Wake: t.now}
+		f.Run = runs[0]
 		return
 	}
-	f.Shards, f.Unfinished = count, len(shards)
-	for _, shard := range shards {
-		t.runs = append(t.runs, &Run{Shard: shard, Wake: t.now})
-	}
+	f.Shards, f.Unfinished = count, len(runs)
+	t.runs = append(t.runs, runs...)
 }
 
 // zoneOf returns the name of the zone that a trigger names, if it names one.
@@ -147,7 +157,7 @@ func (t *Task) passOver(last time.Time, why Outcome) {
 func (t *Task) overlapAction() (action policy.Action, after time.Time) {
 	f, next := t.Firing, t.nextFiring()
 	action, after = t.options.Decide(&next)
-	if f.isRepair() || f.HoldsNext && action == policy.Skip {
+	if f.isRepair() || f.SparesNext && action == policy.Skip {
 		return policy.Wait, time.Time{}
 	}
 	return action, after
@@ -224,8 +234,8 @@ func (t *Task) endFiring() {
 	if f.isRepair() {
 		t.endRepair()
 	}
-	if t.isDue() && f.HoldsNext {
-		t.NextHasWaited = true
+	if t.isDue() && f.SparesNext {
+		t.NextIsSpared = true
 	} else {
 		t.skipUnseenOverlaps()
 	}

@@ -12,7 +12,7 @@ import (
 
 // declare follows the table in "Tasks that the code owns", and reports whether anything differs.
 func (m *model) declare(d definition, now state.Instant) (differs bool) {
-	differs = !m.declared || d != m.definition
+	differs = !m.declared || !d.equal(m.definition)
 	if !m.exists || m.isRemoved() || d.trigger != m.definition.trigger {
 		m.schedule.keepDue(now)
 		m.startAfresh(d.trigger, now)
@@ -28,7 +28,7 @@ func (m *model) scheduleAs(d definition, restart bool, now state.Instant) (mayCh
 	takesOver := m.declared || m.overridden
 	m.definition, m.declared, m.overridden = d, false, false
 
-	if d == inForce && !restart && !m.canceled {
+	if m.exists && d.equal(inForce) && !restart && !m.canceled {
 		if !m.isOver() || d.trigger.onTheClock {
 			return takesOver
 		}

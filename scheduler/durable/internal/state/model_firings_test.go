@@ -82,7 +82,7 @@ func (m *model) requireOverlapApplied(tx *transaction) {
 	if f == nil || next == 0 || m.paused || mayWait || f.maySpareNext() || f.isStopped() {
 		return
 	}
-	m.requireWakesBy(tx, tx.db.task.Place, next+1, "an overlap")
+	m.requireWakesBy(tx, tx.db.task.Position, next+1, "an overlap")
 	if slices.ContainsFunc(tx.reports, func(rep report) bool { return rep.accepted && rep.result == nil }) {
 		require.GreaterOrEqual(m, next, tx.now, "the overlap policy acts even if no node has a free worker")
 	}
@@ -240,7 +240,10 @@ func (m *model) endFiring(tx *transaction) {
 	if _, stored := tx.db.failures[f.due]; f.isRepair() || !stored {
 		delete(m.failures, f.due)
 	}
-	if m.lastFailed = len(f.failed) > 0; m.lastFailed {
+	if len(f.failed) > 0 {
 		m.failures[f.due] = failure{f.failed, f.shards}
+	}
+	if hidesLaterFailure := f.isRepair() && m.lastFailed && f.due < m.lastDue; !hidesLaterFailure {
+		m.lastFailed, m.lastDue = len(f.failed) > 0, f.due
 	}
 }

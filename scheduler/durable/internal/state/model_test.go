@@ -30,7 +30,8 @@ type model struct {
 	last       *firing // the one that ended last
 	failures   map[state.Instant]failure
 	lastFailed bool
-	fence      int64 // the highest so far, even of a row that has been deleted
+	lastDue    state.Instant // of the firing that lastFailed is about
+	fence      int64         // the highest so far, even of a row that has been deleted
 }
 
 // A failure is the shards that failed in a firing, out of how many.
@@ -124,19 +125,19 @@ func (m *model) nextFiringAt(now state.Instant) state.Instant {
 // requireAwake checks that nodes will find each thing to do by the time that it is due.
 func (m *model) requireAwake(tx *transaction) {
 	if m.firing == nil {
-		m.requireWakesBy(tx, tx.db.task.Place, m.nextFiringAt(tx.now), "a firing")
+		m.requireWakesBy(tx, tx.db.task.Position, m.nextFiringAt(tx.now), "a firing")
 		return
 	}
 	for shard, r := range m.firing.runs {
 		if r.isLeased() {
-			m.requireWakesBy(tx, tx.db.placeOf(shard), r.leasedUntil, "the end of a lease")
+			m.requireWakesBy(tx, tx.db.positionOf(shard), r.leasedUntil, "the end of a lease")
 		} else if !m.isHeld(r) {
-			m.requireWakesBy(tx, tx.db.placeOf(shard), r.dueBy, "a run")
+			m.requireWakesBy(tx, tx.db.positionOf(shard), r.dueBy, "a run")
 		}
 	}
 }
 
-func (m *model) requireWakesBy(tx *transaction, p state.Place, at state.Instant, what string) {
+func (m *model) requireWakesBy(tx *transaction, p state.Position, at state.Instant, what string) {
 	require.True(m, at == 0 || p.Wake != 0 && p.Wake <= max(at, tx.now), "%s is due at %d, but its row wakes at %d", what, at, p.Wake)
 }
 

@@ -50,18 +50,27 @@ func (t *Task) Interrupt() {
 	}
 }
 
-// Reschedule puts an operator's trigger in force.
+// Reschedule puts an operator's trigger in force. The task keeps its zone here and in Restore,
+// since an operator's tool need not share the replicas' Config.
 func (t *Task) Reschedule(triggerText string) {
 	t.PassedUntil = max(t.PassedUntil, t.After)
-	t.restart(triggerText, 0)
+	t.restartIn(t.Location, triggerText, 0)
 }
 
 // Restore undoes Reschedule, and Cancel of a declared task. The definition's trigger does
 // not go back to due times that the task has passed.
 func (t *Task) Restore() {
 	if t.Text != "" || t.Canceled {
-		t.restart("", max(t.PassedUntil, t.After))
+		t.restartIn(t.Location, "", max(t.PassedUntil, t.After))
 	}
+}
+
+// UnservedDue returns the due time of a repeating trigger's firing that is due and has not begun, if any.
+func (t *Task) UnservedDue() Instant {
+	if t.Next > t.now || t.triggerOf(&t.Cursor).oneShot {
+		return 0
+	}
+	return t.Next
 }
 
 // hasRequests reports whether an operator has asked for a firing that has yet to begin.

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,22 +10,46 @@ import (
 	"github.com/tickwheel/tickwheel/internal/policy"
 )
 
-// MaxShards is the most runs that one firing has.
-const MaxShards = 1024
+// The limits of the options.
+const (
+	MaxShards   = 1024 // runs of one firing
+	MaxPriority = 2    // Each priority in use costs every poll a step through an index.
+	MaxOnNodes  = 50   // They are in the text of a queue, which is indexed.
+)
 
 // Options are a task's options: those that the scheduler has too, and those of a cluster.
 type Options struct {
 	policy.Policy
-	Shards int
+	Shards    int
+	Params    []string // none, or one for each shard
+	Broadcast bool
+	Priority  int
+	OnNodes   []string // sorted
 }
 
 // DefaultOptions returns the options of a task that was given none.
 func DefaultOptions() Options { return Options{Policy: policy.Default(), Shards: 1} }
 
+// ErrBroadcastWithShards refuses Broadcast beside any number of shards.
+var ErrBroadcastWithShards = errors.New("options Broadcast and Shards contradict each other: a broadcast has a shard for each node")
+
 // Validate names the first option that makes no sense.
 func (o *Options) Validate() error {
-	if o.Shards < 1 || o.Shards > MaxShards {
+	switch {
+	case len(o.Params) > MaxShards:
+		return fmt.Errorf("option ShardParams: %d parameters are more than %d", len(o.Params), MaxShards)
+	case o.Shards < 1 || o.Shards > MaxShards:
 		return fmt.Errorf("option Shards: %d is outside 1-%d", o.Shards, MaxShards)
+	case o.Broadcast && len(o.Params) > 0:
+		return errors.New("options Broadcast and ShardParams contradict each other: a broadcast has a shard for each node")
+	case o.Broadcast && o.Shards > 1:
+		return ErrBroadcastWithShards
+	case len(o.Params) > 0 && len(o.Params) != o.Shards:
+		return fmt.Errorf("options Shards and ShardParams contradict each other: %d shards, and %d parameters", o.Shards, len(o.Params))
+	case o.Priority < -MaxPriority || o.Priority > MaxPriority:
+		return fmt.Errorf("option Priority: %d is outside %d to %d", o.Priority, -MaxPriority, MaxPriority)
+	case len(o.OnNodes) > MaxOnNodes:
+		return fmt.Errorf("option OnNodes: %d names are more than %d", len(o.OnNodes), MaxOnNodes)
 	}
 	return o.Policy.Validate()
 }
@@ -40,6 +65,11 @@ type storedOptions struct {
 	Overlap  string        `json:"overlap"`
 	Misfire  string        `json:"misfire"`
 	Grace    time.Duration `json:"grace"`
+
+	Params    []string `json:"params,omitempty"`
+	Broadcast bool     `json:"broadcast,omitzero"`
+	Priority  int      `json:"priority,omitzero"`
+	OnNodes   []string `json:"on_nodes,omitempty"`
 }
 
 // These are the names in the stored format, which differ from the policies' text forms.
@@ -54,6 +84,7 @@ func (o *Options) Encode() string {
 		Shards: o.Shards, Timeout: o.Timeout,
 		Attempts: o.Retry.Attempts, Delay: o.Retry.Delay, MaxDelay: o.Retry.MaxDelay,
 		Overlap: storedOverlaps[o.Overlap], Misfire: storedMisfires[o.Misfire], Grace: o.Grace,
+		Params: o.Params, Broadcast: o.Broadcast, Priority: o.Priority, OnNodes: o.OnNodes,
 	})
 }
 
@@ -66,7 +97,7 @@ func decodeOptions(text string) (Options, error) {
 	if overlap < 0 || misfire < 0 {
 		err = cmp.Or(err, fmt.Errorf("overlap policy %.40q or misfire policy %.40q is unknown", s.Overlap, s.Misfire))
 	}
-	o := Options{Shards: s.Shards, Policy: policy.Policy{
+	o := Options{Shards: s.Shards, Params: s.Params, Broadcast: s.Broadcast, Priority: s.Priority, OnNodes: s.OnNodes, Policy: policy.Policy{
 		Timeout: s.Timeout,
 		Retry:   policy.Retry{Attempts: s.Attempts, Delay: s.Delay, MaxDelay: s.MaxDelay},
 		Overlap: policy.Overlap(max(overlap, 0)),

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,11 +15,19 @@ import (
 // The text is a URL query, such as "handler=expire". A node leaves alone a queue with a
 // clause that it does not know, so a later release can keep rows from this one.
 type Queue struct {
-	Handler   string    // for nodes that have this handler
-	Declared  string    // for nodes that declare the task with this KeyDigest
-	OfferedTo string    // for the node with this ID, and after OfferTime for any
-	Suspicion Suspicion // for nodes that have room for such a suspect
-	UnreadBy  []string  // not for the nodes with these IDs, which could not read the row
+	Handler  string // for nodes that have this handler, unless Declared is set
+	Declared string // for nodes that declare the task with this KeyDigest
+	Priority int
+	OnNodes  []string // for nodes whose name has one of these digests
+
+	// FiringHandler is the handler that the firing under way began with, if that is not Handler.
+	// Nodes that lack it leave the rows to those that have it, while there are any.
+	FiringHandler string
+
+	OfferedTo   string    // for the node with this ID, and after OfferTime for any
+	ReservedFor string    // for the node with this ID, and for any to end once that node is gone
+	Suspicion   Suspicion // for nodes that have room for such a suspect
+	UnreadBy    []string  // not for the nodes with these IDs, which could not read the row
 }
 
 // OfferTime is how long a run waits for the node whose share it is.
@@ -32,6 +39,9 @@ func KeyDigest(key string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
+// nameDigest returns a short name for a node's name, so that MaxOnNodes of them fit in an index.
+func nameDigest(name string) string { return KeyDigest(name)[:10] }
+
 func (q *Queue) String() string {
 	clauses := url.Values{}
 	set := func(name, value string) {
@@ -39,13 +49,20 @@ func (q *Queue) String() string {
 			clauses.Set(name, value)
 		}
 	}
+	setNumber := func(name string, value int) {
+		if value != 0 {
+			clauses.Set(name, strconv.Itoa(value))
+		}
+	}
 	set("handler", q.Handler)
 	set("declared", q.Declared)
+	setNumber("priority", q.Priority)
+	set("on_nodes", strings.Join(q.OnNodes, "."))
+	set("firing_handler", q.FiringHandler)
 	set("offered_to", q.OfferedTo)
+	set("reserved_for", q.ReservedFor)
+	setNumber("suspicion", int(q.Suspicion))
 	set("unread_by", strings.Join(q.UnreadBy, "."))
-	if q.Suspicion != NoSuspect {
-		set("suspicion", strconv.Itoa(int(q.Suspicion)))
-	}
 	return clauses.Encode()
 }
 
@@ -53,49 +70,28 @@ func (q *Queue) String() string {
 // The clauses that it knows are filled in even then.
 func ParseQueue(text string) (Queue, bool) {
 	clauses, _ := url.ParseQuery(text) // Whatever it drops is missing from the text compared below.
-	q := Queue{Handler: clauses.Get("handler"), Declared: clauses.Get("declared"), OfferedTo: clauses.Get("offered_to")}
-	suspicion, _ := strconv.Atoi(clauses.Get("suspicion")) // It is zero if absent.
-	q.Suspicion = min(max(Suspicion(suspicion), NoSuspect), SuspectAlone)
-	if ids := clauses.Get("unread_by"); ids != "" {
-		q.UnreadBy = strings.Split(ids, ".")
+	number := func(name string) int {
+		n, _ := strconv.Atoi(clauses.Get(name)) // It is zero if absent.
+		return n
+	}
+	list := func(name string) []string {
+		if !clauses.Has(name) {
+			return nil
+		}
+		return strings.Split(clauses.Get(name), ".")
+	}
+	q := Queue{
+		Handler: clauses.Get("handler"), Declared: clauses.Get("declared"), Priority: number("priority"),
+		OnNodes: list("on_nodes"), FiringHandler: clauses.Get("firing_handler"),
+		OfferedTo: clauses.Get("offered_to"), ReservedFor: clauses.Get("reserved_for"),
+		Suspicion: min(max(Suspicion(number("suspicion")), NoSuspect), SuspectAlone), UnreadBy: list("unread_by"),
 	}
 	return q, q.String() == text
 }
 
-// Node is a member of the cluster, as it describes itself to the others.
-type Node struct {
-	ID       string   `json:"-"`
-	Name     string   `json:"-"`
-	Location string   `json:"location"`           // LocationText of its Config.Location
-	Handlers []string `json:"handlers,omitempty"` // sorted
-	Declared []string `json:"declared,omitempty"` // the KeyDigest of each task that it declares, sorted
-	Idle     bool     `json:"idle,omitzero"`      // It takes no work, being paused or shutting down.
-}
-
-// Takes reports whether the node takes the rows of a queue.
-func (n *Node) Takes(q *Queue) bool {
-	if n.Idle || slices.Contains(q.UnreadBy, n.ID) {
-		return false
-	}
-	if q.Declared != "" {
-		return n.Declares(q.Declared)
-	}
-	_, found := slices.BinarySearch(n.Handlers, q.Handler)
-	return found
-}
-
-// Declares reports whether the node declares the task with the given KeyDigest.
-func (n *Node) Declares(digest string) bool {
-	_, found := slices.BinarySearch(n.Declared, digest)
-	return found
-}
-
-// Delay returns how long after its wake time the node may take a row of a queue.
-func (n *Node) Delay(q *Queue) time.Duration {
-	if q.OfferedTo != "" && q.OfferedTo != n.ID {
-		return OfferTime
-	}
-	return 0
+// MayHaveBystanders is a quick test of a queue's text, which spares most queues their parsing.
+func MayHaveBystanders(text string) bool {
+	return strings.Contains(text, "reserved_for=") || strings.Contains(text, "firing_handler=")
 }
 
 // taskQueue returns the queue of the task's row.
@@ -107,16 +103,30 @@ func (t *Task) taskQueue() Queue {
 }
 
 func (t *Task) runQueue(run *Run) Queue {
-	q := t.baseQueue()
+	q := t.firingQueue()
 	if run.waiting() {
-		q.OfferedTo, q.Suspicion = run.OfferedTo, run.suspicion()
+		q.OfferedTo, q.ReservedFor, q.Suspicion = run.OfferedTo, t.Firing.nodeOf(run.Shard), run.suspicion()
 	}
 	return q
 }
 
-func (t *Task) baseQueue() Queue {
-	if t.Declared {
-		return Queue{Declared: KeyDigest(t.Key)}
+func (t *Task) firingQueue() Queue {
+	q := t.baseQueue()
+	if handler := t.FiringHandler(); handler != q.Handler {
+		q.FiringHandler = handler
 	}
-	return Queue{Handler: t.Definition.Handler}
+	return q
+}
+
+// baseQueue follows the task's options and not the firing's, so that a new call of Schedule
+// frees a run that is pinned to a dead node.
+func (t *Task) baseQueue() Queue {
+	q := Queue{Handler: t.Definition.Handler, Priority: t.options.Priority}
+	if t.Declared {
+		q.Declared = KeyDigest(t.Key)
+	}
+	for _, name := range t.options.OnNodes {
+		q.OnNodes = append(q.OnNodes, nameDigest(name))
+	}
+	return q
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A repair is a firing of RetryFailed or Backfill. No policy drops it, and it costs the
-// schedule no firing: the two take turns.
+// A repair is a firing of RetryFailed or Backfill. No policy drops it. Repairs and the
+// schedule's firings take turns, and the overlap policy drops none of those for a repair.
 
 // MaxRepairs is how many firings of RetryFailed, and how many of Backfill, may wait in one task.
 const MaxRepairs = 1000
@@ -24,6 +24,10 @@ type FailedFiring struct {
 	Zone   string  `json:"zone,omitzero"`
 	Shards int     `json:"shards"`
 	Failed []int   `json:"failed"` // the shards that failed
+
+	// These are as in Firing.
+	Params map[int]string `json:"params,omitempty"`
+	Nodes  []string       `json:"nodes,omitempty"`
 }
 
 // RetryFailed asks for a firing that repeats the failed shards. It adds nothing while a
@@ -45,6 +49,11 @@ func (t *Task) RetryFailed(row FailureRow) error {
 	t.Retries = append(t.Retries, failed)
 	t.RepairsSince, t.Ended = cmp.Or(t.RepairsSince, t.now), 0
 	return nil
+}
+
+// IsStopping reports whether a firing that was due in a range has been interrupted, and has yet to end.
+func (t *Task) IsStopping(from, to Instant) bool {
+	return t.Firing != nil && t.Firing.Interrupted && from <= t.Firing.Due && t.Firing.Due <= to
 }
 
 func (f *FailedFiring) plausible() bool {
@@ -105,16 +114,21 @@ func (t *Task) repairIsReady() bool {
 	return len(t.Retries) > 0 || len(t.Backfills) > 0 && !t.Paused
 }
 
-func (t *Task) beginRepair() {
+func (t *Task) beginRepair(c *Claim) {
 	if len(t.Retries) > 0 {
 		failed := t.Retries[0]
 		t.Retries = t.Retries[1:]
-		t.begin(&Firing{Due: failed.Due, Zone: failed.Zone, Cause: causeRetry, HoldsNext: true}, failed.Shards, failed.Failed)
+		runs := make([]*Run, len(failed.Failed))
+		for i, shard := range failed.Failed {
+			runs[i] = &Run{Shard: shard, Param: failed.Params[shard], Wake: t.now}
+		}
+		f := &Firing{Due: failed.Due, Zone: failed.Zone, Cause: causeRetry, SparesNext: true, Nodes: liveOnly(failed.Nodes, t.takers(c))}
+		t.begin(f, failed.Shards, runs)
 		return
 	}
 	due := t.Backfills[0]
 	t.Backfills = t.Backfills[1:]
-	t.beginAllShards(&Firing{Due: due, Zone: t.zoneOf(&t.Cursor), Cause: causeBackfill, HoldsNext: true})
+	t.beginAllShards(c, &Firing{Due: due, Zone: t.zoneOf(&t.Cursor), Cause: causeBackfill, SparesNext: true})
 }
 
 // endRepair sends the next repair to the back, behind a firing of the schedule that is due.
@@ -130,12 +144,17 @@ func (t *Task) endRepair() {
 func (t *Task) rememberOutcome(f *Firing) {
 	earlierMayHaveFailed := t.Failures > 0 && (f.isRepair() || t.LastError != "")
 	t.Retries = slices.DeleteFunc(t.Retries, func(other FailedFiring) bool { return other.Due == f.Due })
-	t.LastError = f.Error
+	if laterOneFailed := f.isRepair() && t.LastError != "" && t.FailedDue > f.Due; !laterOneFailed {
+		t.LastError, t.FailedDue = f.Error, 0
+		if f.Error != "" {
+			t.FailedDue = f.Due
+		}
+	}
 	if f.Error != "" {
 		t.Failures++
 	}
 	if len(f.Failed) > 0 {
-		t.rememberFailure(FailedFiring{Due: f.Due, Zone: f.Zone, Shards: f.ShardCount(), Failed: f.Failed}, t.now)
+		t.rememberFailure(FailedFiring{Due: f.Due, Zone: f.Zone, Shards: f.ShardCount(), Failed: f.Failed, Params: f.Params, Nodes: f.Nodes}, t.now)
 	} else if earlierMayHaveFailed {
 		t.repaired = append(t.repaired, FailureRow{Key: t.Key, Due: f.Due})
 	}

@@ -7,22 +7,22 @@ import (
 	"strings"
 )
 
-// Place is where a row waits: in which queue, and until when. It is zero for a row that
+// Position is where a row waits: in which queue, and until when. It is zero for a row that
 // no node need look at.
-type Place struct {
+type Position struct {
 	Queue string
 	Wake  Instant
 }
 
-func placeIn(q Queue, wake Instant) Place {
+func positionIn(q Queue, wake Instant) Position {
 	if wake == 0 {
-		return Place{}
+		return Position{}
 	}
-	return Place{q.String(), max(wake, 1)} // The indexes leave out instants before 1970.
+	return Position{q.String(), max(wake, 1)} // The indexes leave out instants before 1970.
 }
 
-// IsTaken reports whether one of the nodes takes the rows of the place's queue.
-func (p Place) IsTaken(nodes []Node) bool {
+// IsTaken reports whether one of the nodes takes the rows of the position's queue.
+func (p Position) IsTaken(nodes []Node) bool {
 	q, known := ParseQueue(p.Queue)
 	return known && slices.ContainsFunc(nodes, func(n Node) bool { return n.Takes(&q) })
 }
@@ -34,7 +34,7 @@ type TaskRow struct {
 	Definition Definition // whose Args is empty if they were not read
 	State      string
 
-	Place
+	Position
 	Status      string
 	Failing     bool
 	Activity    Activity
@@ -58,7 +58,7 @@ type RunRow struct {
 	Key   string
 	Shard int
 	State string
-	Place
+	Position
 }
 
 // FailureRow is a row of tickwheel_failures. Its state is a FailedFiring.
@@ -83,6 +83,7 @@ type HistoryRow struct {
 	Fence                  int64
 	Due, Started, Ended    Instant
 	Zone                   string // of Due, if its trigger names one
+	Param                  string
 	Result
 }
 

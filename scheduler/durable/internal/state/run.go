@@ -9,10 +9,17 @@ import (
 // Run is one shard of the firing under way. It waits for a node, is leased, or is done.
 type Run struct {
 	Shard   int     `json:"-"`
+	Param   string  `json:"param,omitzero"`
 	Wake    Instant `json:"wake"` // when it may start, or when its lease ends; none once it is done
 	Attempt int     `json:"attempt,omitzero"`
-	Lost    int     `json:"lost,omitzero"`    // attempts that lost their lease
-	Expired int     `json:"expired,omitzero"` // those of them whose node never reported it, and may have crashed
+	Lost    int     `json:"lost,omitzero"` // attempts that lost their lease
+
+	// These count the losses since the handler last returned Again, which shows that it can run.
+	Expired  int `json:"expired,omitzero"`  // Their node never reported them, and may have crashed.
+	Reported int `json:"reported,omitzero"` // Their node did.
+
+	// Again says that the next call belongs to the same attempt.
+	Again bool `json:"again,omitzero"`
 
 	// OfferedTo is the ID of the node whose share the run is. Others leave it alone for a while.
 	OfferedTo string `json:"offered_to,omitzero"`
@@ -22,7 +29,8 @@ type Run struct {
 	Owner   string  `json:"owner,omitzero"` // the node's ID
 	Node    string  `json:"node,omitzero"`  // the node's name
 	Started Instant `json:"started,omitzero"`
-	Renewed bool    `json:"renewed,omitzero"` // So the node certainly knows of its claim.
+	Renewed bool    `json:"renewed,omitzero"`  // A renewal proves that the node received its claim's reply.
+	PlaceOf string  `json:"place_of,omitzero"` // the handler whose limit it counts against
 
 	stored     RunRow // zero unless the run has a row
 	unreadable error
@@ -32,7 +40,7 @@ func (r *Run) leased() bool  { return r.Fence != 0 }
 func (r *Run) done() bool    { return r.Wake == 0 }
 func (r *Run) waiting() bool { return !r.leased() && !r.done() }
 
-// isRetry reports whether an attempt of the run has failed. Losing a lease is no failure.
+// isRetry reports whether the handler has asked for another call, by failing or with Again.
 func (r *Run) isRetry() bool { return r.Attempt > r.Lost }
 
 // Outcome is how an attempt ended, or why firings were dropped.
@@ -40,7 +48,8 @@ type Outcome string
 
 // The outcomes. Package durable says what they mean.
 const (
-	NeverStarted Outcome = "" // The run goes back as it was, and the history says nothing.
+	NeverStarted Outcome = ""      // The run goes back as it was, and the history says nothing.
+	Again        Outcome = "again" // The run waits for another call, and the history says nothing.
 	Success      Outcome = "success"
 	Retry        Outcome = "retry"
 	Failure      Outcome = "failure"
@@ -55,13 +64,14 @@ const (
 type Result struct {
 	Outcome Outcome
 	Message string
+	Delay   time.Duration // of Again
 }
 
 // The messages of the outcomes that no handler has returned.
 const (
 	LeaseLostMessage   = "durable: the run's lease was lost"
 	InterruptedMessage = "durable: the run was interrupted"
-	crashedMessage     = "durable: the run's node died each time it ran, at last with no other suspect beside it"
+	crashedMessage     = "durable: the run's node died at each attempt, so the run probably crashes its process"
 )
 
 // maxReportedLosses is how many leases a live node may lose for one run, whatever its retry policy.
@@ -113,6 +123,7 @@ func (t *Task) Renew(l Lease, by time.Duration) bool {
 		return false
 	}
 	run.Wake, run.Renewed = t.now.Add(by), true
+	t.holdPlace(run)
 	t.applyOverlap()
 	return true
 }
@@ -127,16 +138,18 @@ func (t *Task) Finish(l Lease, result Result) bool {
 	switch result.Outcome {
 	case NeverStarted, Released:
 		t.endAttempt(run, result, t.now)
+	case Again:
+		t.endAttempt(run, result, t.now.Add(max(result.Delay, 0)))
 	case Lost:
-		if retry.Exhausted(run.Attempt) && run.Lost-run.Expired+1 >= maxReportedLosses {
-			t.endAttempt(run, Result{Failure, result.Message}, 0)
+		if run.Reported++; retry.Exhausted(run.Attempt) && run.Reported >= maxReportedLosses {
+			t.endAttempt(run, Result{Outcome: Failure, Message: result.Message}, 0)
 		} else {
 			t.endAttempt(run, result, t.now)
 		}
 	case Retry:
 		retryAt := t.now.Add(retry.Backoff(run.Attempt))
 		if retry.Exhausted(run.Attempt) || t.Firing.Abandoned || t.Firing.Interrupted || t.replacesRetry(retryAt) {
-			t.endAttempt(run, Result{Failure, result.Message}, 0)
+			t.endAttempt(run, Result{Outcome: Failure, Message: result.Message}, 0)
 		} else {
 			t.endAttempt(run, result, retryAt)
 		}
@@ -150,32 +163,41 @@ func (t *Task) Finish(l Lease, result Result) bool {
 // one suspect on its node, and the node had got as far as calling it.
 func (t *Task) expire(run *Run) {
 	if run.suspicion() == SuspectAlone && run.Renewed && t.firingPolicy().Retry.Exhausted(run.Attempt) {
-		t.endAttempt(run, Result{Failure, crashedMessage}, 0)
+		t.endAttempt(run, Result{Outcome: Failure, Message: crashedMessage}, 0)
 		return
 	}
 	run.Expired++
-	t.endAttempt(run, Result{Lost, LeaseLostMessage}, t.now)
+	t.endAttempt(run, Result{Outcome: Lost, Message: LeaseLostMessage}, t.now)
 }
 
-// endAttempt records how an attempt ended. The run waits until again, or is done if that is none.
-func (t *Task) endAttempt(run *Run, result Result, again Instant) {
+// endAttempt records how an attempt ended. The run waits until next, or is done if that is none.
+func (t *Task) endAttempt(run *Run, result Result, next Instant) {
 	f := t.Firing
 	if f.Interrupted && result.Outcome == Failure {
 		result.Outcome = Interrupted
 	}
-	if result.Outcome != NeverStarted {
+	if result.Outcome != NeverStarted && result.Outcome != Again {
 		t.recordAttempt(run, result)
 	}
 	switch result.Outcome {
 	case NeverStarted, Released:
-		run.Attempt--
+		if !run.Again {
+			run.Attempt--
+		}
+	case Again:
+		run.Again, run.Expired, run.Reported = true, 0, 0
 	case Lost:
+		run.Again = false
 		run.Lost++
+	default:
+		run.Again = false
 	}
-	*run = Run{Shard: run.Shard, Wake: again, Attempt: run.Attempt, Lost: run.Lost, Expired: run.Expired, stored: run.stored}
+	t.freePlace(run)
+	run.Wake = next
+	run.Fence, run.Owner, run.Node, run.Started, run.Renewed, run.PlaceOf = 0, "", "", 0, false, ""
 
 	switch {
-	case again == 0:
+	case next == 0:
 		t.endRun(run, result)
 	case f.Abandoned || f.Interrupted:
 		t.dropRun(run)
@@ -192,7 +214,7 @@ func (t *Task) dropWaitingRuns() {
 }
 
 func (t *Task) dropRun(run *Run) {
-	result := Result{Interrupted, InterruptedMessage}
+	result := Result{Outcome: Interrupted, Message: InterruptedMessage}
 	t.recordAttempt(run, result)
 	t.endRun(run, result)
 }
@@ -203,6 +225,12 @@ func (t *Task) endRun(run *Run, result Result) {
 	if result.Outcome != Success {
 		f.Failed = append(f.Failed, run.Shard)
 		f.Error = cmp.Or(f.Error, result.Message)
+		if run.Param != "" {
+			if f.Params == nil {
+				f.Params = map[int]string{}
+			}
+			f.Params[run.Shard] = run.Param
+		}
 	}
 	if f.Run == nil {
 		f.Unfinished--

@@ -29,6 +29,8 @@ func (d definition) call() *state.Call {
 	}
 }
 
+func (d definition) equal(other definition) bool { return *d.call() == *other.call() }
+
 func (d definition) sameWork(other definition) bool {
 	return d.handler == other.handler && d.json == other.json
 }

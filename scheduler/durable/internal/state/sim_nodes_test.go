@@ -60,29 +60,35 @@ func (s *simulation) peers() (live []state.Node) {
 }
 
 // claim is one poll of a node, and reports whether that found a row. Like the store it finds
-// rows only by their places, so a row in the wrong place is never served.
+// rows only by their positions, so a row in the wrong one is never served.
 func (s *simulation) claim(n *node, workers int, r reply) (found bool) {
 	if s.db.task == nil {
 		return false
 	}
 	c := state.Claim{
-		Node: &n.Node, Lease: lease, Peers: s.peers(), FreeWorkers: workers, FreeBytes: 1 << 20,
+		Node: &n.Node, Lease: lease, Peers: s.peers(), FreeBytes: 1 << 20,
 		HasHandler: func(name, _ string) bool { return slices.Contains(n.Handlers, name) },
 	}
 	for _, a := range n.held {
 		c.Suspects[a.Suspicion]++
 	}
-	isDue := func(p state.Place) bool {
+	isDue := func(p state.Position) bool {
 		q, known := state.ParseQueue(p.Queue)
 		return p.Wake != 0 && known && n.Takes(&q) && c.Suspects.Room(q.Suspicion, 1) > 0 && p.Wake.Add(n.Delay(&q)) <= s.now
 	}
-	runs := slices.DeleteFunc(s.db.runRows(), func(row state.RunRow) bool { return !isDue(row.Place) })
-	if len(runs) == 0 && !isDue(s.db.task.Place) {
+	runs := slices.DeleteFunc(s.db.runRows(), func(row state.RunRow) bool { return !isDue(row.Position) })
+	if len(runs) == 0 && !isDue(s.db.task.Position) {
 		return false
 	}
 
+	position := s.db.task.Position
+	if len(runs) > 0 {
+		position = runs[0].Position
+	}
+	q, _ := state.ParseQueue(position.Queue)
+	c.Turn = state.Turn{Job: n.JobOf(&q), Room: workers}
 	t := s.db.readWith(runs[:min(len(runs), workers)], s.now)
-	if !t.NeedsPeers() {
+	if !t.NeedsPeers(&c) {
 		c.Peers = nil
 	}
 	t.Claim(&c)

@@ -127,7 +127,7 @@ func sinceEpoch(i state.Instant) time.Duration { return time.Duration(i-epoch) *
 // wait moves the clock by some seconds, or else to the edge of the next thing that is to happen.
 func (s *simulation) wait() {
 	if pick(s, "to an edge", false, true) && s.db.task != nil {
-		edge := pick(s, "edge", s.db.placeOf(0).Wake, s.model.schedule.next())
+		edge := pick(s, "edge", s.db.positionOf(0).Wake, s.model.schedule.next())
 		s.now = max(s.now, edge.Add(pick(s, "offset", 0, -time.Microsecond, time.Microsecond, -roundTrip)))
 		return
 	}

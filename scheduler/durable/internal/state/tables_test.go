@@ -52,12 +52,12 @@ func (db *tables) runRows() []state.RunRow {
 	return slices.SortedFunc(maps.Values(db.runs), func(a, b state.RunRow) int { return a.Shard - b.Shard })
 }
 
-// placeOf returns the place of the row that holds a shard's run.
-func (db *tables) placeOf(shard int) state.Place {
+// positionOf returns the position of the row that holds a shard's run.
+func (db *tables) positionOf(shard int) state.Position {
 	if row, found := db.runs[shard]; found {
-		return row.Place
+		return row.Position
 	}
-	return db.task.Place
+	return db.task.Position
 }
 
 // json returns the arguments that a handler would be given.
@@ -80,7 +80,7 @@ func (db *tables) save(t *state.Task) []state.HistoryRow {
 		db.task = &row
 	}
 	for _, row := range c.Moved {
-		db.task.Place = row.Place
+		db.task.Position = row.Position
 	}
 	for _, row := range c.EndedRuns {
 		delete(db.runs, row.Shard)

@@ -51,14 +51,14 @@ type State struct {
 	// StaleSince is set when a node that cannot read the trigger needed its next due time.
 	StaleSince Instant `json:"stale_since,omitzero"`
 
-	// NextHasWaited exempts the next firing from Grace; see Firing.HoldsNext.
-	NextHasWaited bool `json:"next_has_waited,omitzero"`
+	// NextIsSpared exempts the next firing from Grace, because it waited for one with SparesNext.
+	NextIsSpared bool `json:"next_is_spared,omitzero"`
 
 	// These are the firings that operators have asked for, and that have yet to begin.
 	RunNowAt     Instant        `json:"run_now_at,omitzero"`
 	Retries      []FailedFiring `json:"retries,omitempty"`
 	Backfills    []Instant      `json:"backfills,omitempty"`    // in order
-	RepairsSince Instant        `json:"repairs_since,omitzero"` // since when the next of those two lists has waited
+	RepairsSince Instant        `json:"repairs_since,omitzero"` // when the first repair was asked for, or the latest ended
 
 	Declared bool    `json:"declared,omitzero"` // Only nodes that declare the task run it.
 	Paused   bool    `json:"paused,omitzero"`
@@ -70,6 +70,7 @@ type State struct {
 
 	LastRun   Instant `json:"last_run,omitzero"`
 	LastError string  `json:"last_error,omitzero"`
+	FailedDue Instant `json:"failed_due,omitzero"` // of the firing that LastError is from
 	Firings   int     `json:"firings,omitzero"`
 	Failures  int     `json:"failures,omitzero"`
 }

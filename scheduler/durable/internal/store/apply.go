@@ -8,7 +8,7 @@ import (
 func (s *Session) Apply(c *state.Changes) error {
 	for _, write := range []func(*state.Changes) error{
 		s.defineTasks, s.updateTasks, s.moveTasks, s.deleteEndedRuns, s.saveRuns, s.insertArgs, s.deleteUnusedArgs,
-		s.saveFailures, s.deleteRepairedFailures, s.insertHistory, s.removeTasks,
+		s.savePlaces, s.freePlaces, s.saveFailures, s.deleteRepairedFailures, s.insertHistory, s.removeTasks,
 	} {
 		if err := write(c); err != nil {
 			return err

@@ -10,37 +10,37 @@ import (
 var insertHistory = statement{
 	sql: `
 		INSERT INTO tickwheel_history (task_key, handler, node, shard, shards, attempt, fence,
-			due_at, zone, started_at, ended_at, outcome, message)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13), ...`,
+			due_at, zone, started_at, ended_at, outcome, message, param)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14), ...`,
 	postgres: `
 		INSERT INTO tickwheel_history (task_key, handler, node, shard, shards, attempt, fence,
-			due_at, zone, started_at, ended_at, outcome, message)
+			due_at, zone, started_at, ended_at, outcome, message, param)
 		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
-			$8::bigint[], $9::text[], $10::bigint[], $11::bigint[], $12::text[], $13::text[])`,
+			$8::bigint[], $9::text[], $10::bigint[], $11::bigint[], $12::text[], $13::text[], $14::text[])`,
 }
 
 func (s *Session) insertHistory(c *state.Changes) error {
 	return execRows(s, &insertHistory, c.History, func(r *state.HistoryRow) []any {
 		return []any{
 			r.Key, r.Handler, r.Node, int64(r.Shard), int64(r.Shards), int64(r.Attempt), r.Fence,
-			int64(r.Due), r.Zone, int64(r.Started), int64(r.Ended), string(r.Outcome), r.Message,
+			int64(r.Due), r.Zone, int64(r.Started), int64(r.Ended), string(r.Outcome), r.Message, r.Param,
 		}
 	})
 }
 
 func scanHistory(row scanner, r *state.HistoryRow) error {
 	return row.Scan(&r.ID, &r.Key, &r.Handler, &r.Node, &r.Shard, &r.Shards, &r.Attempt, &r.Fence,
-		(*int64)(&r.Due), &r.Zone, (*int64)(&r.Started), (*int64)(&r.Ended), (*string)(&r.Outcome), &r.Message)
+		(*int64)(&r.Due), &r.Zone, (*int64)(&r.Started), (*int64)(&r.Ended), (*string)(&r.Outcome), &r.Message, &r.Param)
 }
 
 var (
 	selectHistory = statement{sql: `
-		SELECT id, task_key, handler, node, shard, shards, attempt, fence, due_at, zone, started_at, ended_at, outcome, message
+		SELECT id, task_key, handler, node, shard, shards, attempt, fence, due_at, zone, started_at, ended_at, outcome, message, param
 		FROM tickwheel_history WHERE id < $1 AND ($2 = 0 OR message <> '')
 		ORDER BY id DESC LIMIT $3`,
 	}
 	selectHistoryOfTask = statement{sql: `
-		SELECT id, task_key, handler, node, shard, shards, attempt, fence, due_at, zone, started_at, ended_at, outcome, message
+		SELECT id, task_key, handler, node, shard, shards, attempt, fence, due_at, zone, started_at, ended_at, outcome, message, param
 		FROM tickwheel_history WHERE task_key = $4 AND id < $1 AND ($2 = 0 OR message <> '')
 		ORDER BY id DESC LIMIT $3`,
 	}

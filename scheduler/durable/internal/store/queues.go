@@ -8,7 +8,7 @@ import (
 
 // Head is the first row of a queue in one table.
 type Head struct {
-	state.Place
+	state.Position
 	Table Table
 }
 
@@ -120,15 +120,13 @@ func (s *Session) LockDueRuns(queue string, by state.Instant, limit int) ([]stat
 	return query(s, &lockDueRuns, scanRun, queue, int64(by), int64(limit))
 }
 
-var countQueued = statement{sql: `
-	SELECT COUNT(*), COALESCE(MIN(task_key), '') FROM (
-		SELECT task_key FROM tickwheel_tasks WHERE queue IN ($1, ...) AND wake_at > 0
-		UNION SELECT task_key FROM tickwheel_runs WHERE queue IN ($1, ...) AND wake_at > 0
-	) queued`,
+var selectQueued = statement{sql: `
+	SELECT task_key FROM (SELECT task_key FROM tickwheel_tasks WHERE queue IN ($1, ...) AND wake_at > 0 LIMIT $2) tasks
+	UNION SELECT task_key FROM (SELECT task_key FROM tickwheel_runs WHERE queue IN ($1, ...) AND wake_at > 0 LIMIT $2) runs`,
 }
 
-// CountQueued returns how many tasks have a row in one of the queues, and the key of the first.
-func (s *Session) CountQueued(queues []string) (count int, firstKey string, err error) {
-	err = s.each(&countQueued, func(row scanner) error { return row.Scan(&count, &firstKey) }, queues)
-	return count, firstKey, err
+// QueuedKeys returns the keys of tasks that have a row in one of the queues. It reads at most
+// limit rows of each table.
+func (s *Session) QueuedKeys(queues []string, limit int) ([]string, error) {
+	return query(s, &selectQueued, scanValue[string], queues, int64(limit))
 }

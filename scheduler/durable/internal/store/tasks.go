@@ -113,6 +113,7 @@ func (s *Session) InsertOrLockTask(t *state.TaskRow) (*state.TaskRow, error) {
 	return queryRow(s, &lockTask, scanTask, t.Key)
 }
 
+// The 2 is state.Stopping. With a parameter, a cached plan could not use the partial index.
 var selectStoppingTasks = statement{sql: `
 	SELECT '', task_key, handler, trigger_text, options, '', task_state, queue, wake_at, status
 	FROM tickwheel_tasks WHERE activity = 2`,

@@ -1,0 +1,87 @@
+package state
+
+import (
+	"slices"
+	"time"
+)
+
+// Node is a member of the cluster, as it describes itself to the others.
+type Node struct {
+	ID       string   `json:"-"`
+	Name     string   `json:"-"`
+	Location string   `json:"location"`           // LocationText of its Config.Location
+	Handlers []string `json:"handlers,omitempty"` // sorted
+	Declared []string `json:"declared,omitempty"` // the KeyDigest of each task that it declares, sorted
+	Idle     bool     `json:"idle,omitzero"`      // It takes no work, being paused or shutting down.
+}
+
+// Takes reports whether the node takes the rows of a queue.
+func (n *Node) Takes(q *Queue) bool {
+	switch {
+	case n.Idle, slices.Contains(q.UnreadBy, n.ID):
+		return false
+	case len(q.OnNodes) > 0 && !slices.Contains(q.OnNodes, nameDigest(n.Name)):
+		return false
+	case q.Declared != "" && !n.Declares(q.Declared):
+		return false
+	case q.Declared != "":
+		return q.Handler == "" || n.handles(q.Handler) || n.handles(q.FiringHandler)
+	}
+	return n.handles(q.Handler)
+}
+
+func (n *Node) handles(name string) bool {
+	_, found := slices.BinarySearch(n.Handlers, name)
+	return found
+}
+
+// Declares reports whether the node declares the task with the given KeyDigest.
+func (n *Node) Declares(digest string) bool {
+	_, found := slices.BinarySearch(n.Declared, digest)
+	return found
+}
+
+// Delay returns how long after its wake time the node may take a row of a queue.
+func (n *Node) Delay(q *Queue) time.Duration {
+	if q.OfferedTo != "" && q.OfferedTo != n.ID || n.IsBystander(q) {
+		return OfferTime
+	}
+	return 0
+}
+
+// IsBystander reports whether a queue that the node takes is meant for others: it is reserved
+// for one, or its firing began with a handler that the node lacks. A bystander steps in only
+// when the queue is deserted.
+func (n *Node) IsBystander(q *Queue) bool {
+	return q.ReservedFor != "" && q.ReservedFor != n.ID || q.FiringHandler != "" && !n.handles(q.FiringHandler)
+}
+
+// IsDeserted reports whether all the live nodes that take the queue are bystanders.
+func (q *Queue) IsDeserted(live []Node) bool {
+	return !slices.ContainsFunc(live, func(n Node) bool { return n.Takes(q) && !n.IsBystander(q) })
+}
+
+// takers returns the IDs of those nodes that take the queue.
+func (q *Queue) takers(nodes []Node) (ids []string) {
+	for i := range nodes {
+		if nodes[i].Takes(q) {
+			ids = append(ids, nodes[i].ID)
+		}
+	}
+	return ids
+}
+
+// Job names a handler, or else the job that is declared under the key with the given
+// KeyDigest. A node's jobs take turns at its workers.
+type Job struct{ Handler, Declared string }
+
+// JobOf returns the job with which the node would run the rows of a queue that it takes.
+func (n *Node) JobOf(q *Queue) Job {
+	switch {
+	case q.FiringHandler != "" && n.handles(q.FiringHandler):
+		return Job{Handler: q.FiringHandler}
+	case q.Handler != "":
+		return Job{Handler: q.Handler}
+	}
+	return Job{Declared: q.Declared}
+}

@@ -1,0 +1,60 @@
+package durable
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
+)
+
+// This file has the options that say which of the due runs start, and how many.
+
+// Priority ranks a task from -2 to 2; the default is 0. Among the runs that are due, a node
+// starts those of a higher priority first, whatever their handler, so enough of them starve
+// the rest. It stops no run that has started.
+func Priority(p int) Option { return Option{func(o *options) { o.Priority = p }} }
+
+// Limit lets at most n attempts of a handler execute at once in the whole cluster, for as long
+// as their leases hold. The runs that it holds back wait in the database. It is for [Handle] alone.
+func Limit(n int) Option {
+	return Option{func(o *options) {
+		if n < 1 {
+			o.refuse(fmt.Errorf("option Limit: %d is less than 1", n))
+		}
+		o.throttle.Limit = n
+	}}
+}
+
+// Rate lets n attempts of a handler start in each period, in the whole cluster and evenly spread.
+// No such period sees more than n, plus one, plus what the rate allows in 100ms. The runs that
+// it holds back wait in the database. It is for [Handle] alone.
+func Rate(n int, per time.Duration) Option {
+	return Option{func(o *options) {
+		if n < 1 || per <= 0 {
+			o.refuse(fmt.Errorf("option Rate: both the count %d and the period %v must be positive", n, per))
+			return
+		}
+		o.throttle.Interval = state.IntervalOf(n, per)
+	}}
+}
+
+// Again is what a handler returns to be called again after d, for the same run. That uses no
+// attempt, is no failure and adds nothing to the history. Between the calls the run waits in
+// the database, and holds no worker. [Timeout] applies to each call.
+func Again(d time.Duration) error { return againError{d} }
+
+type againError struct{ delay time.Duration }
+
+func (e againError) Error() string {
+	return fmt.Sprintf("durable: call again after %v", e.delay)
+}
+
+// asAgain returns the result of Again that err wraps, or nil.
+func asAgain(err error) *againError {
+	defer func() { _ = recover() }() // Unwrapping is user code. An error that panics at it is a plain failure.
+	if again, found := errors.AsType[againError](err); found {
+		return &again
+	}
+	return nil
+}
