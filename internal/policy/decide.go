@@ -38,12 +38,12 @@ const (
 func (p *Policy) Decide(f *Firing) (action Action, after time.Time) {
 	overlap := p.overlapFor(f)
 	switch {
-	case f.Busy && overlap == OverlapWait:
-		return Wait, time.Time{}
 	case f.Busy && overlap == OverlapReplace:
 		return Replace, time.Time{}
 	case f.Busy && overlap == OverlapSkip:
 		return Skip, f.Now
+	case f.Busy: // Waiting is the default, so that no policy starts more runs than the task allows.
+		return Wait, time.Time{}
 	case f.Due.Before(f.BusyUntil) && overlap == OverlapSkip:
 		return Skip, f.BusyUntil.Add(-1)
 	case p.Misfire == MisfireSkip && f.Now.Sub(f.Due) > p.Grace:
@@ -84,8 +84,8 @@ func (p *Policy) RunNowGoesFirst(requested time.Time, f *Firing) bool {
 }
 
 // ReplacesRetry reports whether the next firing f will interrupt its task's oldest run by
-// the time that run's retry is to start. A dropped retry has no report, so the engines
-// fail such a run at once instead.
+// the time that run's retry is to start. The engines then fail the run at once,
+// instead of announcing a retry that will not happen.
 func (p *Policy) ReplacesRetry(retryAt time.Time, paused bool, f *Firing) bool {
 	if paused && p.Misfire == MisfireRunAll {
 		return false // The firing is a replay if it falls due before the pause ends.

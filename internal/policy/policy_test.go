@@ -55,9 +55,9 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-// A policy that is added to the names but not to Decide would exceed Concurrency.
+// The loop includes the number that a new policy would get, for which Decide has no case.
 func TestNoOverlapPolicyStartsARunOfABusyTask(t *testing.T) {
-	for overlap := range Overlap(len(overlapNames.texts)) {
+	for overlap := range Overlap(len(overlapNames.texts) + 1) {
 		action, _ := with(overlap, MisfireRunOnce).Decide(&Firing{Due: at(10), Now: at(10), Busy: true})
 		assert.NotEqual(t, Start, action, overlap)
 	}
