@@ -1,8 +1,8 @@
 package scheduler
 
 import (
-	"bytes"
 	"encoding"
+	"encoding/json"
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/policy"
@@ -67,5 +67,9 @@ func unmarshalJSON(p encoding.TextUnmarshaler, data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
-	return p.UnmarshalText(bytes.Trim(data, `"`))
+	var text string
+	if json.Unmarshal(data, &text) == nil {
+		data = []byte(text)
+	}
+	return p.UnmarshalText(data)
 }

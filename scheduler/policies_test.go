@@ -46,3 +46,10 @@ func TestPoliciesAreReadFromJSONNumbers(t *testing.T) {
 	assert.Equal(t, policyConfig{OverlapReplace, MisfireSkip}, config)
 	require.Error(t, json.Unmarshal([]byte(`{"Overlap": true}`), &config))
 }
+
+func TestPoliciesAreReadFromJSONStringsWithEscapes(t *testing.T) {
+	var config policyConfig
+	require.NoError(t, json.Unmarshal([]byte(`{"Overlap": "\u0073kip", "Misfire": "runAll\n"}`), &config))
+	assert.Equal(t, policyConfig{OverlapSkip, MisfireRunAll}, config)
+	require.Error(t, config.Overlap.UnmarshalJSON([]byte(`"skip`)))
+}
