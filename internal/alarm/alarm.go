@@ -2,13 +2,15 @@
 package alarm
 
 import (
-	"math"
 	"sync"
 	"time"
+
+	"github.com/tickwheel/tickwheel/internal/wheel"
 )
 
-// Never is the instant of an alarm that is not set.
-const Never = math.MaxInt64
+// Never is the instant of an alarm that is not set. It is the wheel's, because a tick returns
+// what its wheels say.
+const Never = wheel.Never
 
 const (
 	// An alarm has a wakeup, and so needs a descriptor, only for a wait of up to longWait.
@@ -49,6 +51,7 @@ func New(elapsed func() int64, tick func() (next int64)) *Alarm {
 }
 
 // inBubble reports whether the caller is in a testing/synctest bubble, where a time has no monotonic reading.
+// The alarm cannot ask its owner's clock, which a test may have given such a reading.
 func inBubble() bool {
 	now := time.Now()
 	return now == now.Round(0) //nolint:staticcheck // Equal would ignore the monotonic reading.

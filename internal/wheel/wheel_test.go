@@ -209,7 +209,7 @@ func TestAFarEntryCostsOneWakeUpPerLevel(t *testing.T) {
 }
 
 func TestCascadeKeepsToItsLimit(t *testing.T) {
-	const when = 40 << tickBits
+	const when = 40 << unitBits
 	var w Wheel
 	entries := make([]Entry, 1000)
 	for i := range entries {
