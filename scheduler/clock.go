@@ -3,21 +3,21 @@ package scheduler
 import "time"
 
 const (
-	// recheckEvery bounds how long a step of the wall clock, or a suspend, goes undetected.
+	// recheckEvery bounds how long a jump of the wall clock, or a suspend, goes undetected.
 	recheckEvery = 30 * time.Second
 
-	// minClockStep is the least change between the two clocks that counts as a step.
+	// minClockJump is the least change between the two clocks that counts as a jump.
 	// They are never read at quite the same instant, so less is noise.
-	minClockStep = time.Millisecond
+	minClockJump = time.Millisecond
 )
 
-// clock converts times to keys, by which the wheels and queues order tasks. A key is the
+// clock converts times to instants, by which the wheels and queues order tasks. An instant is the
 // nanoseconds since the scheduler was made. For a time with a monotonic reading it counts
 // elapsed time, and for one without it counts wall-clock time.
 type clock struct {
 	epoch     time.Time
-	twoClocks bool             // time.Now has a monotonic reading; under synctest it has none, and there is only one clock
-	fake      func() time.Time // stands in for time.Now in tests of clock steps
+	twoClocks bool             // time.Now has a monotonic reading; without one, there is only one clock
+	fake      func() time.Time // stands in for time.Now in tests of clock jumps
 }
 
 func newClock(fake func() time.Time) clock {
@@ -34,7 +34,7 @@ func (c *clock) now() time.Time {
 	return time.Now()
 }
 
-// elapsed returns the key of now.
+// elapsed returns the instant of now.
 func (c *clock) elapsed() int64 { return int64(c.since(c.epoch)) }
 
 // since is now().Sub(t), at the cost of one clock reading instead of two.
@@ -45,24 +45,24 @@ func (c *clock) since(t time.Time) time.Duration {
 	return time.Since(t)
 }
 
-// key returns the key of t. It saturates 292 years from the epoch.
-func (c *clock) key(t time.Time) int64 { return int64(t.Sub(c.epoch)) }
+// instant returns the instant of t. It saturates 292 years from the epoch.
+func (c *clock) instant(t time.Time) int64 { return int64(t.Sub(c.epoch)) }
 
-// wallKey is the key of now on the wall clock.
-func (c *clock) wallKey(now time.Time) int64 { return now.UnixNano() - c.epoch.UnixNano() }
+// wallInstant is the instant of now on the wall clock.
+func (c *clock) wallInstant(now time.Time) int64 { return now.UnixNano() - c.epoch.UnixNano() }
 
 // followsWall reports whether t belongs in a wall-clock wheel.
 func (c *clock) followsWall(t time.Time) bool { return c.twoClocks && !isMonotonic(t) }
 
 func isMonotonic(t time.Time) bool { return t != t.Round(0) }
 
-// onWall corrects the wall-clock part of a monotonic time for the steps since it was computed.
+// onWall corrects the wall-clock part of a monotonic time for the clock jumps since it was computed.
 func onWall(t, now time.Time) time.Time {
 	if !isMonotonic(t) {
 		return t
 	}
 	left, leftOnWall := t.Sub(now), time.Duration(t.UnixNano()-now.UnixNano())
-	if (leftOnWall - left).Abs() >= minClockStep {
+	if (leftOnWall - left).Abs() >= minClockJump {
 		return now.Add(left)
 	}
 	return t

@@ -18,14 +18,14 @@ import (
 var realNow = time.Now()
 
 // machineClock is a bubble's time as a real machine gives it: with a monotonic
-// reading, and a wall clock that can be stepped.
+// reading, and a wall clock that can jump.
 type machineClock struct {
 	start    time.Time
 	offset   atomic.Int64
 	readings atomic.Int64
 }
 
-func (c *machineClock) step(d time.Duration) { c.offset.Add(int64(d)) }
+func (c *machineClock) jump(d time.Duration) { c.offset.Add(int64(d)) }
 
 func (c *machineClock) now() time.Time {
 	c.readings.Add(1)
@@ -54,7 +54,7 @@ func onMachine(t *testing.T, test func(*rig, *machineClock)) {
 func TestTheMachineClockHasTwoReadings(t *testing.T) {
 	onMachine(t, func(r *rig, c *machineClock) {
 		before := c.now()
-		c.step(hour)
+		c.jump(hour)
 		r.until(second)
 		assert.Equal(r.t, second, c.now().Sub(before))
 		assert.Equal(r.t, hour+second, c.now().Round(0).Sub(before))
@@ -65,7 +65,7 @@ func TestAJumpOfADayIsOneCatchUpRun(t *testing.T) {
 	onMachine(t, func(r *rig, c *machineClock) {
 		r.add(trigger.Cron("0 * * * * ?"), c.wallJob(r))
 		r.until(10 * second)
-		c.step(24 * hour)
+		c.jump(24 * hour)
 		r.until(2 * minute)
 		r.want("2 00:00:30 for 1 00:01:00@30s", "2 00:01:00 for 2 00:01:00@1m0s", "2 00:02:00 for 2 00:02:00@2m0s")
 	})
@@ -77,7 +77,7 @@ func TestWallClockTasksRunWithinAMinuteOfWaking(t *testing.T) {
 		r.add(trigger.At(r.start.Add(10*hour)), c.wallJob(r))
 		r.after(9*hour, c.wallJob(r))
 		r.until(8*hour + second)
-		c.step(3 * hour) // asleep: the monotonic clock stands still
+		c.jump(3 * hour) // asleep: the monotonic clock stands still
 		r.until(9 * hour)
 		r.wantAnyOrder("1 11:00:30 for 1 09:00:00@8h0m30s", "1 11:00:30 for 1 10:00:00@8h0m30s", "1 12:00:00 for 1 12:00:00@9h0m0s")
 	})
@@ -87,7 +87,7 @@ func TestSteppingBackRepeatsNoFiring(t *testing.T) {
 	onMachine(t, func(r *rig, c *machineClock) {
 		r.add(trigger.Cron("0 0 * * * ?"), c.wallJob(r))
 		r.until(hour + second)
-		c.step(-10 * minute)
+		c.jump(-10 * minute)
 		r.add(trigger.At(r.start.Add(55*minute)), c.wallJob(r))
 		r.until(3 * hour)
 		r.want("1 01:00:00 for 1 01:00:00@1h0m0s", "1 00:55:00 for 1 00:55:00@1h5m0s", "1 02:00:00 for 1 02:00:00@2h10m0s")
@@ -99,10 +99,10 @@ func TestDurationsIgnoreSteps(t *testing.T) {
 		onMachine(t, func(r *rig, c *machineClock) {
 			task := r.add(trig, c.wallJob(r))
 			r.until(second)
-			c.step(2 * hour)
+			c.jump(2 * hour)
 			assert.Equal(r.t, "02:00:05", task.Info().Next.UTC().Format(time.TimeOnly))
 			r.until(6 * second)
-			c.step(-hour)
+			c.jump(-hour)
 			r.until(10 * second)
 			r.want("1 00:00:00 for 1 00:00:00@0s", "1 02:00:05 for 1 02:00:05@5s", "1 01:00:10 for 1 01:00:10@10s")
 		})
@@ -113,7 +113,7 @@ func TestATimerThatWakesBeforeTheWallClockStartsNothingEarlyOrTwice(t *testing.T
 	onMachine(t, func(r *rig, c *machineClock) {
 		r.add(trigger.Cron("5 * * * * ?"), c.wallJob(r))
 		r.until(5*second - ms)
-		c.step(-2 * ms)
+		c.jump(-2 * ms)
 		r.until(minute)
 		r.want("1 00:00:05 for 1 00:00:05@5.002s")
 	})
@@ -129,7 +129,7 @@ func TestARetryAndAWallClockFiringOfOneTaskEachKeepTheirClock(t *testing.T) {
 			return job(ctx)
 		}, Concurrency(2), Retry(RetryPolicy{Attempts: 2, Delay: 20 * minute}))
 		r.until(hour + second)
-		c.step(hour)
+		c.jump(hour)
 		r.until(hour + 20*minute)
 		r.want("1 02:00:30 for 1 02:00:00@1h0m30s", "1 02:20:00 for 1 01:00:00@1h20m0s")
 	})
@@ -137,7 +137,7 @@ func TestARetryAndAWallClockFiringOfOneTaskEachKeepTheirClock(t *testing.T) {
 
 func TestTiesOnTheWallClockKeepTheirOrderThroughClockNoise(t *testing.T) {
 	var c machineClock
-	noisy := func() time.Time { c.step(time.Duration(c.readings.Load()%3-1) * 20); return c.now() }
+	noisy := func() time.Time { c.jump(time.Duration(c.readings.Load()%3-1) * 20); return c.now() }
 	virtuallyOn(t, Config{Workers: 1}, func() func() time.Time { c.start = time.Now(); return noisy }, func(r *rig) {
 		r.Pause()
 		next := 0
@@ -177,5 +177,40 @@ func TestAnIdleSchedulerSleeps(t *testing.T) {
 	virtuallyOn(t, Config{}, func() func() time.Time { return counted }, func(r *rig) {
 		r.add(trigger.Cron("0 0 0 1 6 ?"), nothing)
 		assert.Zero(r.t, readingsInADay(r, &c), "without a monotonic clock")
+	})
+}
+
+func TestAQueuedAtWaitsAgainAfterAJumpBack(t *testing.T) {
+	for _, option := range []Option{{}, Name("named"), Timeout(hour), OnMisfire(MisfireSkip)} {
+		onMachine(t, func(r *rig, c *machineClock) {
+			r.add(trigger.At(r.start.Add(hour)), c.wallJob(r), option)
+			r.Pause()
+			r.until(hour + second)
+			c.jump(-30 * minute)
+			r.Resume()
+			r.until(3 * hour)
+			r.want("1 01:00:00 for 1 01:00:00@1h30m0s")
+		})
+	}
+}
+
+func TestNoneOfALongQueueStartsEarlyAfterAJumpBack(t *testing.T) {
+	const pool, extra = 1024, 1000
+	onMachine(t, func(r *rig, c *machineClock) {
+		due := r.start.Add(hour)
+		var started atomic.Int64
+		for range pool + extra {
+			r.add(trigger.At(due), func(context.Context) error {
+				started.Add(1)
+				time.Sleep(minute)
+				return nil
+			})
+		}
+		r.until(hour + second)
+		c.jump(-30 * minute)
+		r.until(hour + 29*minute)
+		assert.EqualValues(r.t, pool, started.Load())
+		r.until(2 * hour)
+		assert.EqualValues(r.t, pool+extra, started.Load())
 	})
 }

@@ -12,16 +12,15 @@ import (
 	"github.com/tickwheel/tickwheel/trigger"
 )
 
-// This file is an optimization, and can be read last. An unnamed After or At starts out
-// compact: it has no taskState, so it is one allocation of 64 bytes. It waits in a wheel,
+// This file is an optimization, and can be read last. An unnamed, unwrapped After or At starts
+// out compact: it has no taskState, so it is one allocation of 64 bytes. It waits in a wheel,
 // then in a queue, is parked while its job executes, and is released. Its place therefore
 // says all that a taskState would.
 //
-// Whatever needs more calls expand, and the task has a taskState from then on. No other
-// file tests which of the two a task is. Each method of Task here is a shortcut for the
-// method of taskState that has the same name, and must have the same effect.
+// Whatever needs more calls expand, and the task has a taskState from then on. The shortcuts
+// here must have the same effect as the methods of taskState. dispatch.go chooses between the two.
 
-// compactFields are the fields of a Task that only this file uses.
+// compactFields are the fields of a Task that only this file and dispatch.go use.
 type compactFields struct {
 	offset   int64          // see compactTrigger
 	expanded *expandedState // nil while the task is compact
@@ -41,7 +40,7 @@ type expandedState struct {
 
 // newCompactTask returns nil for arguments that are wrong or need a taskState.
 func (s *Scheduler) newCompactTask(oneShot *traits.OneShot, job Job, opts []Option) *Task {
-	offset, key, zone, ok := s.clock.compactTimes(oneShot)
+	offset, instant, zone, ok := s.clock.compactTimes(oneShot)
 	if !ok || job == nil {
 		return nil
 	}
@@ -54,33 +53,33 @@ func (s *Scheduler) newCompactTask(oneShot *traits.OneShot, job Job, opts []Opti
 		shared = s.specs.intern(spec{scheduler: s, zone: zone, options: options})
 	}
 	t := newTask(shared, job)
-	t.offset, t.entry.When = offset, key
+	t.offset, t.entry.When = offset, instant
 	return t
 }
 
-// newDueTask returns an After of no delay, whose due time has the given key.
-func newDueTask(shared *spec, job Job, key int64) *Task {
+// newDueTask returns an After of no delay, whose due time has the given instant.
+func newDueTask(shared *spec, job Job, instant int64) *Task {
 	t := newTask(shared, job)
-	t.entry.When = key
+	t.entry.When = instant
 	return t
 }
 
 // compactTimes returns the fields of a compactTrigger. It reports false for a wrapped
-// trigger, and for a due time so far away that its key would overflow.
-func (c *clock) compactTimes(oneShot *traits.OneShot) (offset, key int64, zone *time.Location, ok bool) {
+// trigger, and for a due time so far away that its instant would overflow.
+func (c *clock) compactTimes(oneShot *traits.OneShot) (offset, instant int64, zone *time.Location, ok bool) {
 	switch oneShot.Kind {
 	case traits.After:
-		key = c.elapsed() + int64(oneShot.Delay)
-		return int64(oneShot.Delay), key, nil, key >= 0
+		instant = c.elapsed() + int64(oneShot.Delay)
+		return int64(oneShot.Delay), instant, nil, instant >= 0
 	case traits.At:
-		key = c.key(oneShot.At)
-		return key, key, oneShot.At.Location(), key != math.MaxInt64 && key != math.MinInt64
+		instant = c.instant(oneShot.At)
+		return instant, instant, oneShot.At.Location(), instant != math.MaxInt64 && instant != math.MinInt64
 	}
 	return 0, 0, nil, false
 }
 
 // compactTrigger is a task in the role of the trigger that it had while compact. For After,
-// offset is the delay and entry.When is the key of the due time. For At, offset is that key
+// offset is the delay and entry.When is the instant of the due time. For At, offset is that instant
 // and spec.zone is the due time's zone.
 type compactTrigger Task
 
@@ -89,13 +88,13 @@ func (c *compactTrigger) isAt() bool { return (*Task)(c).spec().zone != nil }
 // due is valid for After only while the task is compact.
 func (c *compactTrigger) due() time.Time { return c.dueFor(c.entry.When) }
 
-// dueFor returns the due time that the task has if its entry has the given key.
-func (c *compactTrigger) dueFor(key int64) time.Time {
+// dueFor returns the due time that the task has if its entry has the given instant.
+func (c *compactTrigger) dueFor(instant int64) time.Time {
 	shared := (*Task)(c).spec()
 	if shared.zone != nil {
 		return shared.scheduler.clock.epoch.Add(time.Duration(c.offset)).In(shared.zone)
 	}
-	return shared.scheduler.clock.epoch.Add(time.Duration(key))
+	return shared.scheduler.clock.epoch.Add(time.Duration(instant))
 }
 
 // Next has nothing to add, because expand has stored the only due time.
@@ -112,12 +111,6 @@ func (c *compactTrigger) String() string {
 func (t *Task) compactDue() time.Time  { return (*compactTrigger)(t).due() }
 func (t *Task) compactExecuting() bool { return t.place == placeParked }
 func (t *Task) compactStarted() bool   { return t.compactExecuting() || t.ending == endedNormally }
-
-// initState gives a task that has none its state.
-func (t *Task) initState(name string, first triggerState) {
-	t.expanded = &expandedState{firstTrigger: first}
-	t.expanded.task, t.expanded.name, t.expanded.trigger = t, name, &t.expanded.firstTrigger
-}
 
 // expand returns the task's state. For a compact task, it makes the state that the task
 // would have by now if it had always had one.
@@ -145,28 +138,12 @@ func (t *Task) expand() *taskState {
 	return s
 }
 
-func (t *Task) name() string {
-	if t.expanded == nil {
-		return ""
-	}
-	return t.expanded.name
-}
-
-// requeue puts a task that is new in its first place.
-func (t *Task) requeue(p *partition) {
-	if t.expanded != nil {
-		t.expanded.requeue(p.scheduler.clock.now())
-	} else {
-		t.requeueCompact(p, t.entry.When)
-	}
-}
-
-// requeueCompact makes a compact task wait for the due time that has the given key.
-func (t *Task) requeueCompact(p *partition, key int64) {
+// requeueCompact makes a compact task wait for the due time that has the given instant.
+func (t *Task) requeueCompact(p *partition, instant int64) {
 	if c := (*compactTrigger)(t); c.isAt() || t.offset == 0 { // The task may be due already.
-		p.enqueueAt(t, c.dueFor(key), p.scheduler.clock.now())
+		p.enqueueAt(t, c.dueFor(instant), p.scheduler.clock.now())
 	} else {
-		p.addToElapsedWheel(t, key)
+		p.addToElapsedWheel(t, instant)
 	}
 }
 
@@ -174,7 +151,7 @@ func (t *Task) requeueCompact(p *partition, key int64) {
 // it does nothing and reports false.
 func (t *Task) rescheduleCompact(trig trigger.Trigger) bool {
 	oneShot, _ := oneShotOf(trig)
-	offset, key, zone, ok := t.scheduler().clock.compactTimes(&oneShot)
+	offset, instant, zone, ok := t.scheduler().clock.compactTimes(&oneShot)
 	if !ok {
 		return false
 	}
@@ -188,17 +165,10 @@ func (t *Task) rescheduleCompact(trig trigger.Trigger) bool {
 		t.sharedSpec.Store(t.spec().inZone(zone))
 	}
 	t.offset = offset
-	if sameClock := (zone == nil) == (oldZone == nil); !sameClock || !p.postpone(t, key) {
-		t.requeueCompact(p, key)
+	if sameClock := (zone == nil) == (oldZone == nil); !sameClock || !p.postpone(t, instant) {
+		t.requeueCompact(p, instant)
 	}
 	return true
-}
-
-// replaceOldestRun lets a task that has just been queued interrupt a run without waiting for a worker.
-func (t *Task) replaceOldestRun(now time.Time) {
-	if t.expanded != nil && t.spec().Overlap == policy.OverlapReplace {
-		t.expanded.requeue(now)
-	}
 }
 
 // compactStep is a worker's work on a compact task. Like those of step, its methods are
@@ -210,21 +180,13 @@ type compactStep struct {
 	result       outcome
 }
 
-func (t *Task) takeStep(p *partition) {
-	w := compactStep{task: t}
-	if t.expanded == nil && w.mayStart(p) {
-		w.execute(p)
-	} else {
-		t.expand().takeStep()
-	}
-}
-
-// mayStart reports whether the task's firing simply starts its run.
+// mayStart reports whether the task's firing simply starts its run. If not, the task is
+// expanded, and taskState.takeStep decides what becomes of the firing.
 func (w *compactStep) mayStart(p *partition) bool {
 	shared := w.task.spec()
 	maySkip := shared.Misfire == policy.MisfireSkip
 	if !maySkip && shared.Timeout == 0 && !p.scheduler.subscribers.present() {
-		return true
+		return !(*compactTrigger)(w.task).isAt() || p.wallHasReached(w.task.offset)
 	}
 	w.started = p.scheduler.clock.now()
 	w.due = onWall(w.task.compactDue(), w.started)
@@ -233,7 +195,7 @@ func (w *compactStep) mayStart(p *partition) bool {
 			return false
 		}
 	}
-	return !w.due.After(w.started) // The wall clock may have stepped back.
+	return !tooEarly(w.due, w.started)
 }
 
 func (w *compactStep) execute(p *partition) {
@@ -304,36 +266,23 @@ func (w *compactStep) endAttempt(p *partition, took time.Duration) {
 		return
 	}
 	p.running--
-	p.end(t, endedNormally)
+	t.endCompact(p, endedNormally)
+}
+
+// endCompact ends and releases a compact task that is not executing.
+func (t *Task) endCompact(p *partition, why ending) {
+	p.end(t, why)
 	p.release(t)
 }
 
-func (t *Task) cancel(p *partition) bool {
-	if t.expanded != nil || t.compactExecuting() {
-		return t.expand().cancel(p.scheduler.clock.now())
-	}
-	p.end(t, endedByCancel)
-	p.release(t)
-	return true
-}
-
-func (t *Task) shutDown(p *partition, keepDue bool, now time.Time) {
-	switch {
-	case t.expanded != nil:
-		t.expanded.shutDown(keepDue, now)
-	case t.compactExecuting(), t.place == placeQueue && keepDue:
-		// The task outlasts Shutdown.
-	default:
-		p.end(t, endedByShutdown)
-		p.release(t)
+func (t *Task) shutDownCompact(p *partition, keepDue bool) {
+	if outlasts := t.compactExecuting() || t.place == placeQueue && keepDue; !outlasts {
+		t.endCompact(p, endedByShutdown)
 	}
 }
 
-// describe does not expand the task, so that looking at a million tasks costs no memory.
-func (t *Task) describe(info *Info) trigger.Trigger {
-	if t.expanded != nil {
-		return t.expanded.describe(info)
-	}
+// describeCompact does not expand the task, so that looking at a million tasks costs no memory.
+func (t *Task) describeCompact(info *Info) {
 	info.Trigger, info.OneShot = (*compactTrigger)(t).String(), true
 	due := t.scheduler().clock.onWallNow(t.compactDue())
 	if t.compactExecuting() {
@@ -344,7 +293,6 @@ func (t *Task) describe(info *Info) trigger.Trigger {
 	} else if !t.ended() {
 		info.Next = due
 	}
-	return nil
 }
 
 // compactContext is a task in the role of the context of an attempt that started while it was compact.

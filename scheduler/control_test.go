@@ -247,3 +247,74 @@ func TestAnAnswerOfTheOldTriggerIsIgnored(t *testing.T) {
 		r.want("run@0s", "run@1m0s")
 	})
 }
+
+// slowTrigger is due every 10 s, and takes 2 s to answer once it has had a run.
+var slowTrigger = triggerFunc(func(s trigger.State) (time.Time, bool) {
+	if s.Runs > 0 {
+		time.Sleep(2 * second)
+	}
+	return trigger.FixedRate(10 * second).Next(s)
+})
+
+func TestNoRunStartsIfItsTaskEndsWhileTheTriggerIsAsked(t *testing.T) {
+	for result, end := range map[error]func(*rig, *Task){
+		ErrCanceled: func(r *rig, task *Task) { assert.True(r.t, task.Cancel()) },
+		ErrShutdown: func(r *rig, _ *Task) { assert.NoError(r.t, r.Shutdown(r.t.Context())) },
+	} {
+		virtually(t, Config{}, func(r *rig) {
+			r.noteEvents(EventStart)
+			task := r.add(slowTrigger, r.quick("run"))
+			r.until(second)
+			end(r, task)
+			r.wantResult(task, result)
+			r.want()
+			assert.Zero(r.t, task.Info().Runs)
+		})
+	}
+}
+
+func TestAPauseWhileTheTriggerIsAskedLeavesTheFiringDue(t *testing.T) {
+	for misfire, want := range map[Misfire]string{MisfireRunOnce: "run(due 0s)@9s", MisfireSkip: "missed 0s@7s"} {
+		eachPause(t, Config{}, func(r *rig, pause, resume func(*Task)) {
+			r.noteEvents(EventMissed)
+			task := r.add(slowTrigger, r.quick("run"), OnMisfire(misfire))
+			r.until(second)
+			pause(task)
+			r.until(7 * second)
+			r.want()
+			assert.Zero(r.t, task.Info().Runs)
+			resume(task)
+			r.until(9 * second)
+			r.want(want)
+		})
+	}
+}
+
+func TestTheSubscriberOfAGapCanStopTheRunThatFollows(t *testing.T) {
+	for name, c := range map[string]struct {
+		stop func(*Task)
+		want []string
+	}{
+		"Cancel": {func(task *Task) { task.Cancel() }, nil},
+		"Pause":  {(*Task).Pause, []string{"run(due 0s)@26s"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			virtually(t, Config{}, func(r *rig) {
+				r.noteEvents(EventMissed)
+				r.Subscribe(func(e Event) {
+					if e.Kind == EventMissed {
+						c.stop(e.Task)
+					}
+				})
+				r.Pause()
+				task := r.add(trigger.FixedRate(10*second), r.quick("run"))
+				r.until(25 * second)
+				r.Resume()
+				r.until(26 * second)
+				r.want("missed 0s@25s")
+				task.Resume()
+				r.want(c.want...)
+			})
+		})
+	}
+}

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/extension"
@@ -32,6 +33,11 @@ func (h host) Starter(opts []Option, onQueue func(change int)) (extension.Starte
 	if name != "" {
 		return nil, errors.New("scheduler: option Name: many tasks cannot share a name; use Group")
 	}
+	for _, o := range opts {
+		if name, ok := map[optionKind]string{optConcurrency: "Concurrency", optOverlap: "OnOverlap"}[o.kind]; ok {
+			return nil, fmt.Errorf("scheduler: option %s: each run is a task of its own, so it would limit nothing; use Config.Workers", name)
+		}
+	}
 	shared := &spec{scheduler: s, onQueue: &onQueue, options: options}
 	return func(job func(context.Context) error, due int64) {
 		s.admitBeyondLimit(newDueTask(shared, job, due), due)
@@ -47,13 +53,13 @@ func (h host) BeforeShutdown(hook func(context.Context)) (remove func(), err err
 }
 
 // admitBeyondLimit queues a new, unnamed task whatever MaxTasks says, unless the scheduler is closed.
-func (s *Scheduler) admitBeyondLimit(t *Task, key int64) {
+func (s *Scheduler) admitBeyondLimit(t *Task, instant int64) {
 	p := s.lockForNewTasks()
 	defer p.mu.Unlock()
 	t.partitionIndex = p.index
 	if !p.closed {
 		s.registry.addBeyondLimit()
 		p.tasks++
-		p.enqueue(t, placeQueue, key)
+		p.enqueue(t, placeQueue, instant)
 	}
 }

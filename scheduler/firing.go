@@ -44,23 +44,51 @@ func (w *step) fire() {
 // job, so that the next firing can fall due while the job is executing.
 func (w *step) startFiring(after time.Time) {
 	tr, due, started := w.trigger, w.trigger.next, w.now
+	before, lastRun := *tr, w.lastRun
 	first := w.startRun(due, started)
 	tr.countRun(first, started)
 	tr.advance(after)
+	if tr.inline {
+		if w.getAnswer(tr); !tr.dueBy(started) { // As is usual, no user code comes before the job.
+			tr.inGap = false
+			w.execute(first, due)
+			return
+		}
+	}
 	inOrder(
 		func() {
-			w.askTrigger(tr)
+			if !tr.inline {
+				w.getAnswer(tr)
+			}
 			w.catchUp(tr, first, started)
 		},
-		func() { w.execute(first, due) },
+		func() {
+			if w.mayStillStart() {
+				w.execute(first, due)
+				return
+			}
+			w.undoStartRun(first, lastRun, w.now)
+			tr.rewind(&before, w.now)
+		},
+		func() { w.endIfTriggerFailed(tr) }, // This comes last, since no attempt starts once a task has ended.
 	)
+}
+
+// mayStillStart reports whether no Cancel, Shutdown or pause has come since startFiring
+// began. One can come while it calls the trigger, or the subscribers of a gap.
+func (s *taskState) mayStillStart() bool {
+	if s.task.ended() {
+		return s.task.ending == endedNormally // Cancel has told its caller that it came too late.
+	}
+	return !s.pausedEitherWay() || s.task.partition().closed // Shutdown is waiting for this one-shot.
 }
 
 // startRunNow starts the run that RunNow asked for.
 func (w *step) startRunNow() {
 	requested := w.runNowAt
 	w.runNowAt = time.Time{}
-	// A firing that this run delays beyond Grace is a new gap. Replays stay in the gap they are in.
+	// Under MisfireSkip this run may make further firings miss their Grace, which calls for
+	// another EventMissed. Under MisfireRunAll it only delays replays that have been reported.
 	if w.task.spec().Misfire == policy.MisfireSkip {
 		w.trigger.inGap = false
 	}
@@ -71,17 +99,20 @@ func (w *step) startRunNow() {
 // when a run started.
 func (w *step) catchUp(tr *triggerState, first *attempt, started time.Time) {
 	alreadyReported := tr.inGap
-	tr.inGap = false
+	tr.inGap, tr.gapReported = false, false
 	if !tr.dueBy(started) {
 		return
 	}
 	after, gap := w.task.spec().CatchUp(tr.state.After, started)
 	if after.After(tr.state.After) {
 		tr.advance(after)
-		w.askTrigger(tr)
+		w.getAnswer(tr)
 	}
 	tr.inGap = gap && tr.dueBy(started)
+	tr.gapReported = gap
 	if gap && !alreadyReported {
+		tr.asking = true // No later firing may start before this one is sure to.
+		defer func() { tr.asking = tr.failure != nil }()
 		w.report(Event{Kind: EventMissed, Due: first.due, Err: ErrMissed})
 	}
 }
@@ -101,15 +132,17 @@ func (w *step) dropFiring(after time.Time, e Event) {
 	}
 }
 
-// replaceOldestRun carries out policy.Replace. It is no step, because the run that it
-// interrupts may be holding the last worker.
-func (s *taskState) replaceOldestRun(now time.Time) {
-	if !s.busy() || !s.trigger.dueBy(now) || s.pausedEitherWay() {
-		return
+// replaceOldestRun carries out policy.Replace, and reports whether that changed anything. It
+// is no step, because the run that it interrupts may be holding the last worker.
+func (s *taskState) replaceOldestRun(now time.Time) bool {
+	if !s.busy() || !s.trigger.dueBy(now) || s.pausedEitherWay() || s.runs.oldest.interrupted {
+		return false
 	}
-	if action, _ := s.decide(now); action == policy.Replace {
-		s.interrupt(s.runs.oldest, now)
+	if action, _ := s.decide(now); action != policy.Replace {
+		return false
 	}
+	s.interrupt(s.runs.oldest, now)
+	return true
 }
 
 // firingWaitsForRun reports whether the next firing is due, and nothing is left to do for

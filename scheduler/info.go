@@ -18,7 +18,7 @@ type Info struct {
 	Next   time.Time
 	Paused bool // by Task.Pause
 
-	Running  int       // attempts under way
+	Running  int       // attempts that are executing
 	Runs     int       // runs started, with those of RunNow and without retries
 	Failures int       // runs whose last attempt failed
 	LastRun  time.Time // when the latest run started; an unnamed one-shot may give its due time

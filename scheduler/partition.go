@@ -26,8 +26,8 @@ const (
 //	   +---------------------+------ requeue -----+
 type partition struct {
 	// These two are written under mu, and read without it to choose a partition.
-	nextTick atomic.Int64 // the key from which the wheels have work, or wheel.Never
-	oldest   atomic.Int64 // the key of the task that a worker would take, or wheel.Never
+	nextTick atomic.Int64 // the instant from which the wheels have work, or wheel.Never
+	oldest   atomic.Int64 // the instant of the task that a worker would take, or wheel.Never
 	_        [64]byte     // keeps them off the cache line of the lock
 
 	mu         sync.Mutex
@@ -41,10 +41,14 @@ type partition struct {
 	inUserCode int  // the workers that have released the lock and will come back
 
 	resumedAt  time.Time // when Scheduler.Resume last ended a pause
-	skew       int64     // wall-clock time minus elapsed time, as of the last step of the wall clock
+	skew       int64     // wall-clock time minus elapsed time, as of the last jump of the wall clock
 	jobWrapped sync.Cond // signals that a task's job is no longer being wrapped in middleware
 
-	timedAttempts map[*Task]*attempt // of the executing tasks that have a Timeout and no room for their attempt
+	recentWall    int64 // see wallHasReached
+	hasRecentWall bool
+
+	// A 64-byte task has no field for its attempt, so one with a Timeout keeps it here while it executes.
+	timedAttempts map[*Task]*attempt
 
 	queue        wheel.Queue
 	exemptQueue  wheel.Queue
@@ -139,15 +143,15 @@ func (p *partition) park(t *Task) {
 	}
 }
 
-// relink takes t out of its place, and gives it a new place and key, whose list the caller
+// relink takes t out of its place, and gives it a new place and instant, whose list the caller
 // must add it to. It reports false if t is there already, so that t stays ahead of the
-// tasks that came later with the same key.
-func (p *partition) relink(t *Task, to place, key int64) bool {
-	if t.place == to && t.entry.When == key {
+// tasks that came later with the same instant.
+func (p *partition) relink(t *Task, to place, instant int64) bool {
+	if t.place == to && t.entry.When == instant {
 		return false
 	}
 	p.unlink(t)
-	t.place, t.entry.When = to, key
+	t.place, t.entry.When = to, instant
 	return true
 }
 

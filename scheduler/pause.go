@@ -7,7 +7,7 @@ import (
 )
 
 // Pause holds every run that has not started, and every retry, until Resume.
-// Runs under way continue, and [Task.RunNow] still works.
+// Attempts that are executing continue, and [Task.RunNow] still works.
 func (s *Scheduler) Pause() {
 	s.lockAll()
 	defer s.unlockAll()
@@ -19,6 +19,7 @@ func (s *Scheduler) Pause() {
 }
 
 // Resume ends a Pause. Each task's misfire policy decides about the due times that passed.
+// If the task is still busy, its overlap policy decides first.
 func (s *Scheduler) Resume() {
 	s.lockAll()
 	defer s.unlockAll()
@@ -43,6 +44,6 @@ func (p *partition) resume(now time.Time) {
 	var queued []*Task
 	p.queue.Each(func(e *wheel.Entry) { queued = append(queued, taskOf(e)) })
 	for _, t := range queued {
-		t.replaceOldestRun(now)
+		t.applyOverlap(now)
 	}
 }

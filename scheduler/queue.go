@@ -9,8 +9,8 @@ import (
 // This file puts a task in a queue, and has a worker take it out.
 
 // enqueue puts t in one of the two queues, and makes sure that a worker will come for it.
-func (p *partition) enqueue(t *Task, to place, key int64) {
-	if !p.relink(t, to, key) {
+func (p *partition) enqueue(t *Task, to place, instant int64) {
+	if !p.relink(t, to, instant) {
 		return
 	}
 	p.countQueued(t, 1)
@@ -22,8 +22,8 @@ func (p *partition) enqueue(t *Task, to place, key int64) {
 	if to == placeQueue && p.paused {
 		return
 	}
-	if key < p.oldest.Load() {
-		p.oldest.Store(key)
+	if instant < p.oldest.Load() {
+		p.oldest.Store(instant)
 	}
 	p.scheduler.workers.Wake()
 }
@@ -38,7 +38,7 @@ func (p *partition) countQueued(t *Task, change int) {
 
 // enqueueExempt queues t for a step that Scheduler.Pause does not hold, and whose time has passed.
 func (p *partition) enqueueExempt(t *Task, at, now time.Time) {
-	p.enqueue(t, placeExemptQueue, p.queueKey(at, now))
+	p.enqueue(t, placeExemptQueue, p.queueInstant(at, now))
 }
 
 // front returns the entry of the task that a worker should take next, or nil.
@@ -64,8 +64,8 @@ func (p *partition) publishOldest() {
 // work is the body of a worker. It takes one task at a time straight from the queues, so a
 // slow job holds up nothing but itself.
 func (s *Scheduler) work() {
-	for p := s.oldestPartition(s.anyPartition()); p != nil; p = s.oldestPartition(p) {
-		p.serveFront()
+	for p := s.oldestPartition(s.anyPartition()); p != nil; {
+		p = p.serve()
 	}
 }
 
@@ -75,8 +75,8 @@ func (s *Scheduler) oldestPartition(current *partition) *partition {
 	best, oldest := current, current.oldest.Load()
 	for i := 1; i < len(s.partitions); i++ {
 		other := &s.partitions[(int(current.index)+i)&(len(s.partitions)-1)]
-		if key := other.oldest.Load(); key < oldest {
-			best, oldest = other, key
+		if instant := other.oldest.Load(); instant < oldest {
+			best, oldest = other, instant
 		}
 	}
 	if oldest == wheel.Never {
@@ -85,12 +85,24 @@ func (s *Scheduler) oldestPartition(current *partition) *partition {
 	return best
 }
 
-func (p *partition) serveFront() {
+// serveBatch is how many steps a worker takes before it releases a partition's lock, if none
+// of them calls user code.
+const serveBatch = 32
+
+// serve takes steps while p has the oldest queued task, and returns the partition that has it
+// then, or nil. One hold of the lock thus ends a step and begins the next.
+func (p *partition) serve() (next *partition) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if e := p.front(); e != nil {
-		taskOf(e).takeStep(p)
+	for range serveBatch {
+		if e := p.front(); e != nil {
+			taskOf(e).takeStep(p)
+		}
+		if next = p.scheduler.oldestPartition(p); next != p {
+			break
+		}
 	}
+	return next
 }
 
 // unlockForUserCode releases the lock for a worker that is about to call user code. That

@@ -20,6 +20,15 @@ func (s *taskState) startRun(due, now time.Time) *attempt {
 	return first
 }
 
+// undoStartRun removes a run whose first attempt will not execute after all.
+func (s *taskState) undoStartRun(first *attempt, lastRun, now time.Time) {
+	s.runs.remove(first)
+	s.runCount--
+	s.lastRun = lastRun
+	s.trigger.runEnded(first, now)
+	s.task.partition().running--
+}
+
 // startRetry returns the attempt of the earliest retry, which the caller must execute.
 func (s *taskState) startRetry() *attempt {
 	a := s.runs.retries[0].attempt
@@ -34,10 +43,8 @@ func (w *step) execute(a *attempt, planned time.Time) {
 	var result outcome
 	defer w.finishAttempt(a, started, &result)
 	w.unlocked(func() {
-		inOrder(
-			func() { a.emit(EventStart, planned, started, nil) },
-			func() { result.call(t, a.withTimeout(), job) },
-		)
+		defer func() { result.call(t, a.withTimeout(), job) }() // The job runs even if a subscriber calls runtime.Goexit.
+		a.emit(EventStart, planned, started, nil)
 	})
 }
 
@@ -102,7 +109,9 @@ func (s *taskState) planRetry(a *attempt, result *outcome, now time.Time) time.T
 	return at
 }
 
-func (s *taskState) mayRetry() bool { return !s.task.ended() && !s.task.partition().closed }
+func (s *taskState) mayRetry() bool {
+	return !s.task.ended() && !s.task.partition().closed && s.trigger.failure == nil
+}
 
 // waitForRetry lets the next attempt of a run take the place of the one that failed.
 func (s *taskState) waitForRetry(failed *attempt, at, now time.Time) {

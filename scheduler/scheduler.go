@@ -102,7 +102,7 @@ func (s *Scheduler) Tasks() iter.Seq[*Task] {
 type Stats struct {
 	Tasks   int  // live tasks, queued and running ones included
 	Queued  int  // tasks that are due and wait for a worker, or for the scheduler's Resume
-	Running int  // attempts under way
+	Running int  // attempts that are executing
 	Workers int  // the most attempts that run at once, as configured
 	Paused  bool // by Scheduler.Pause
 }

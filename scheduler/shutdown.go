@@ -33,7 +33,7 @@ func (s *Scheduler) Shutdown(ctx context.Context) error {
 	s.closePartitions(func(p *partition, t *Task, now time.Time) {
 		t.shutDown(p, false, now)
 		if err != nil && !t.released() {
-			t.expand().interruptAll(now)
+			t.expand().apply((*taskState).interruptAll)
 		}
 	})
 	s.failureLog.Flush()
@@ -60,7 +60,7 @@ func (s *Scheduler) closePartitions(shutDown func(p *partition, t *Task, now tim
 
 func (p *partition) turnWheelsFully(now time.Time) {
 	p.turnWheels(now)
-	for p.nextTick.Load() <= p.scheduler.clock.key(now) {
+	for p.nextTick.Load() <= p.scheduler.clock.instant(now) {
 		p.turnWheels(now)
 	}
 }

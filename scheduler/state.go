@@ -4,7 +4,8 @@ import "time"
 
 // taskState is everything that decides what a task does next. The partition's lock guards it.
 //
-// There is one rule: whoever changes the state calls requeue before releasing the lock.
+// There is one rule: whoever changes the state calls requeue before releasing the lock,
+// unless waitsOnlyForFiring shows that there is no need.
 // requeue asks nextStep what the task does next and when, and moves the task to the
 // place where it waits for that. A worker then takes the step, in step.go.
 type taskState struct {
@@ -98,13 +99,20 @@ func (s *taskState) nextStep(now time.Time, paused bool) (kind stepKind, at time
 	if !paused && len(s.runs.retries) > 0 {
 		consider(stepRetry, s.runs.retries[0].at)
 	}
-	if !paused && s.trigger.hasNext && !s.firingWaitsForRun(now) {
+	if !paused && s.trigger.hasNext && !s.trigger.asking && !s.firingWaitsForRun(now) {
 		consider(stepFire, s.trigger.next)
 	}
 	if s.runNowIsReady() && (paused || s.runNowGoesFirst(now)) {
 		consider(stepRunNow, s.runNowAt)
 	}
 	return kind, at
+}
+
+// waitsOnlyForFiring reports whether the task is in a wheel for its next firing and has nothing
+// else to do. That is usual at the end of a run, and requeue would then change nothing.
+func (s *taskState) waitsOnlyForFiring() bool {
+	inWheel := s.task.place == placeElapsedWheel || s.task.place == placeWallWheel
+	return inWheel && s.trigger.hasNext && len(s.runs.retries) == 0 && s.runNowAt.IsZero()
 }
 
 // busy reports whether as many runs are under way as Concurrency allows.

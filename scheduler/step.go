@@ -13,12 +13,16 @@ type step struct {
 // takeStep does what nextStep says, and requeues the task.
 func (s *taskState) takeStep() {
 	w := step{s, s.task.scheduler().clock.now()}
-	defer func() { w.requeue(w.now) }()
+	defer func() {
+		if !w.waitsOnlyForFiring() {
+			w.requeue(w.now)
+		}
+	}()
 
 	w.replaceOldestRun(w.now) // A retry must not start only to be replaced.
 	kind, at := w.nextStep(w.now, w.pausedEitherWay())
-	if at.After(w.now) {
-		return // The task was queued only to look at the clocks, or the wall clock has stepped back.
+	if tooEarly(at, w.now) {
+		return
 	}
 	switch kind {
 	case stepAskTrigger:
@@ -30,6 +34,27 @@ func (s *taskState) takeStep() {
 	case stepRunNow:
 		w.startRunNow()
 	}
+}
+
+// tooEarly keeps the promise that nothing starts before its time. Being in a queue does not
+// prove that a time has come: the wall clock may have jumped back since, or the task may
+// have been queued only to look at the clocks.
+func tooEarly(at, now time.Time) bool { return at.After(now) }
+
+// wallHasReached is the opposite of tooEarly, for a caller that has not read the clock. A reading
+// costs a third as much as a whole run, so the tasks of a long queue share one until the next tick.
+func (p *partition) wallHasReached(instant int64) bool {
+	if p.hasRecentWall && instant <= p.recentWall {
+		return true
+	}
+	clock := &p.scheduler.clock
+	now := clock.now()
+	p.recentWall = clock.wallInstant(now)
+	if p.queued > serveBatch && !p.closed { // A closed partition gets no tick.
+		p.hasRecentWall = true
+		p.tickBy(clock.instant(now) + int64(time.Millisecond))
+	}
+	return instant <= p.recentWall
 }
 
 // unlocked calls user code with the lock released. Meanwhile other goroutines may change

@@ -53,7 +53,7 @@ func (t *Task) lock() *partition {
 }
 
 // Cancel ends the task and stops every attempt not yet started, queued runs and
-// retries included. An attempt under way continues, and Cancel does not wait.
+// retries included. An attempt that is executing continues, and Cancel does not wait.
 //
 // For a one-shot, true means that its run never started and never will. For a
 // repeating task, it means that this call ended it.
@@ -67,12 +67,13 @@ func (t *Task) Cancel() bool {
 // retried. The task keeps its schedule.
 func (t *Task) Interrupt() { t.update((*taskState).interruptAll) }
 
-// Pause holds the task's firings and retries until Resume. Runs under way continue.
+// Pause holds the task's firings and retries until Resume. Attempts that are executing continue.
 func (t *Task) Pause() {
 	t.update(func(s *taskState, _ time.Time) { s.paused = true })
 }
 
 // Resume ends a Pause. The misfire policy decides about the due times that passed.
+// If the task is still busy, the overlap policy decides first.
 func (t *Task) Resume() {
 	t.update(func(s *taskState, now time.Time) {
 		if s.paused {
@@ -136,7 +137,7 @@ func (t *Task) addRuns(change func(s *taskState, now time.Time)) error {
 	return nil
 }
 
-// Wait waits until the task has ended and no attempt of it is under way. It
+// Wait waits until the task has ended and no attempt of it is executing. It
 // returns ErrCanceled or ErrShutdown if that is what ended it, the failure of its
 // trigger, ErrMissed if it never ran, and otherwise the last run's error. If ctx
 // ends first, it returns the error of ctx.

@@ -16,12 +16,14 @@ type triggerState struct {
 	oneShot bool
 	inline  bool // The trigger is no user code, so it is asked under the lock.
 
-	hasNext bool // The trigger has named the next due time, which is next.
-	asking  bool // A worker is getting the next due time.
-	stale   bool // A run has ended since the trigger said that it has no due time.
-	stopped bool // The task has ended, so the trigger is not asked again.
-	inGap   bool // The next firing belongs to a gap that has been reported already.
-	next    time.Time
+	hasNext     bool // The trigger has named the next due time, which is next.
+	asking      bool // A worker is getting the next due time, or reporting what came of that.
+	stale       bool // A run has ended since the trigger said that it has no due time.
+	stopped     bool // The task has ended, so the trigger is not asked again.
+	inGap       bool // The next firing belongs to a gap that has been reported already.
+	gapReported bool // The latest firing to start a run belongs to such a gap.
+	next        time.Time
+	failure     error // why the trigger gave no answer
 
 	latestRun   *attempt  // of the run that state.Finished waits for
 	busyUntil   time.Time // see policy.Firing
@@ -80,10 +82,27 @@ func (tr *triggerState) stop() {
 	tr.hasNext, tr.stale = false, false
 }
 
+// rewind makes a firing due again whose run did not start. Before is tr as it was then.
+func (tr *triggerState) rewind(before *triggerState, now time.Time) {
+	tr.state, tr.latestRun = before.state, before.latestRun
+	tr.next, tr.hasNext, tr.stale = before.next, !tr.stopped, false
+	tr.inGap = before.inGap || tr.gapReported
+	if previous := tr.latestRun; previous != nil && previous.canceled() {
+		tr.runEnded(previous, now) // It ended while the trigger was being asked.
+	}
+}
+
 // askTrigger gets the next due time from tr. A trigger that fails ends its task.
 func (w *step) askTrigger(tr *triggerState) {
-	inUse := func() bool { return tr == w.trigger && !tr.stopped }
-	if !inUse() {
+	defer w.endIfTriggerFailed(tr)
+	w.getAnswer(tr)
+}
+
+func (s *taskState) uses(tr *triggerState) bool { return tr == s.trigger && !tr.stopped }
+
+// getAnswer is the first half of askTrigger. The caller must go on to call endIfTriggerFailed.
+func (w *step) getAnswer(tr *triggerState) {
+	if !w.uses(tr) {
 		return
 	}
 	tr.stale = false
@@ -97,24 +116,28 @@ func (w *step) askTrigger(tr *triggerState) {
 	state := tr.state
 	var got answer
 	defer func() {
-		tr.asking = false
-		if !inUse() {
-			return
+		tr.failure = got.err
+		tr.asking = got.err != nil // The task takes no step for a trigger that has failed.
+		if w.uses(tr) {
+			tr.next, tr.hasNext = got.due, got.ok
 		}
-		tr.next, tr.hasNext = got.due, got.ok
-		if got.err != nil {
-			w.triggerErr = got.err
+	}()
+	w.unlocked(func() { got.ask(tr.trigger, state) })
+}
+
+func (w *step) endIfTriggerFailed(tr *triggerState) {
+	err, after := tr.failure, tr.state.After
+	if err == nil {
+		return
+	}
+	tr.asking = true
+	defer func() {
+		if w.uses(tr) {
+			w.triggerErr = err
 			w.end(endedNormally)
 		}
 	}()
-	w.unlocked(func() {
-		defer func() {
-			if got.err != nil {
-				w.task.reportTriggerFailure(state.After, got.err)
-			}
-		}()
-		got.ask(tr.trigger, state)
-	})
+	w.unlocked(func() { w.task.reportTriggerFailure(after, err) })
 }
 
 // answer is what a trigger said. It is filled in place, since a trigger that calls

@@ -28,7 +28,8 @@ type Host[Option any] interface {
 	MaxTasks() int
 
 	// Starter checks opts, and returns a function that starts one-shots with them.
-	// It refuses a Name, which only one of those tasks could have.
+	// It refuses a Name, which only one of those tasks could have, and Concurrency and
+	// OnOverlap, which would have no effect.
 	//
 	// The scheduler calls onQueue with 1 when one of the tasks begins to wait for a worker,
 	// and with -1 when it no longer does. It holds a lock, so onQueue must not call it.
