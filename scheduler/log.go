@@ -42,7 +42,10 @@ func (t *Task) logFailure(level slog.Level, message string, a *attempt, err erro
 		if errors.Is(err, extension.ErrHandedOver) || !t.scheduler().failureLog.Allow(cmp.Or(t.Name(), t.Group())) {
 			return
 		}
-		attrs := []slog.Attr{slog.String("trigger", t.Info().Trigger)}
+		var attrs []slog.Attr
+		if startedByExtension := t.spec().onQueue != nil; !startedByExtension {
+			attrs = append(attrs, slog.String("trigger", t.Info().Trigger))
+		}
 		if a != nil {
 			attrs = append(attrs, slog.Time("due", a.due), slog.Int("attempt", a.number))
 		}

@@ -2,8 +2,9 @@ package timeouts
 
 // This file takes the keys that are due out of the partitions.
 //
-// Table.wakes merges the partitions into one order of deadlines. Set lowers a partition's wake
-// when it must. Cancel and a later deadline leave the wake too early, so that they need only the
+// A partition's bound is an instant no later than its earliest deadline.
+// Table.bounds merges the partitions into one order of deadlines. Set lowers a partition's bound
+// when it must. Cancel and a later deadline leave the bound too early, so that they need only the
 // partition's lock, and expire corrects it when it has become the first of the table.
 
 // tick is what the table's alarm calls. It returns when there may be more to do.
@@ -22,16 +23,16 @@ func (t *Table[K]) onQueue(change int) {
 // expire hands the keys that are due by now to the backlog, earliest first, and returns when
 // to look again. It holds a lock for one key at a time.
 func (t *Table[K]) expire(now int64) (next int64) {
-	// A wake in the future is corrected too, or cancelled keys could cause a tick for each
+	// A bound in the future is corrected too, or cancelled keys could cause a tick for each
 	// partition. Once is enough: keys that are pushed back all the time must not hold the loop.
 	var corrected [partitionCount]bool
 	for {
-		part, wake := t.firstWake()
-		if wake > now && corrected[part] {
-			return wake
+		part, bound := t.firstBound()
+		if bound > now && corrected[part] {
+			return bound
 		}
-		// A key that is later than the wake has to wait for its turn among the partitions.
-		if key, due, ok := t.takeDue(part, min(wake, now)); ok {
+		// A key that is later than the bound has to wait for its turn among the partitions.
+		if key, due, ok := t.takeDue(part, min(bound, now)); ok {
 			t.backlog.add(key, due)
 		}
 		corrected[part] = true
@@ -39,7 +40,7 @@ func (t *Table[K]) expire(now int64) (next int64) {
 }
 
 // takeDue removes a partition's earliest key if it is due by limit. Either way it corrects
-// the partition's wake.
+// the partition's bound.
 func (t *Table[K]) takeDue(part int, limit int64) (key K, due int64, ok bool) {
 	p := &t.partitions[part]
 	p.mu.Lock()
@@ -47,20 +48,20 @@ func (t *Table[K]) takeDue(part int, limit int64) (key K, due int64, ok bool) {
 	if due = p.slab.earliest(); due <= limit {
 		key, ok = p.slab.removeEarliest(), true
 	}
-	t.setWake(part, p.slab.earliest())
+	t.setBound(part, p.slab.earliest())
 	return key, due, ok
 }
 
-func (t *Table[K]) firstWake() (part int, wake int64) {
+func (t *Table[K]) firstBound() (part int, bound int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.wakes.winner(), t.wakes.earliest()
+	return t.bounds.winner(), t.bounds.earliest()
 }
 
-// setWake is called with the partition's lock held.
-func (t *Table[K]) setWake(part int, wake int64) {
-	t.partitions[part].wake = wake
+// setBound is called with the partition's lock held.
+func (t *Table[K]) setBound(part int, bound int64) {
+	t.partitions[part].bound = bound
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.wakes.set(part, wake)
+	t.bounds.set(part, bound)
 }

@@ -20,7 +20,7 @@ var errNaN = errors.New("timeouts: the key is or contains NaN, so it could not b
 type partition[K comparable] struct {
 	mu      sync.Mutex // guards the fields below
 	slab    slab[K]
-	wake    int64 // a copy of the partition's leaf in Table.wakes
+	bound   int64 // a copy of the partition's leaf in Table.bounds
 	refusal error // what Set returns once the table has stopped
 }
 

@@ -59,7 +59,7 @@ func TestSetCancelAndExpiryThatRaceOnOneKeyTakeSomeOrder(t *testing.T) {
 				return absent
 			}
 			for range 30 {
-				// The calls wake after a nanosecond, which is often the instant of the key's expiry.
+				// The calls bound after a nanosecond, which is often the instant of the key's expiry.
 				left := max(timeLeft()-1, absent)
 				racing := make([]racingCall, rapid.IntRange(0, 4).Draw(t, "calls"))
 				var group sync.WaitGroup

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -39,7 +41,7 @@ func TestARunHasTheOptionsAndTheEventsOfATask(t *testing.T) {
 		}, scheduler.Group("orders"), scheduler.Timeout(time.Second), scheduler.Retry(scheduler.RetryPolicy{Attempts: 2, Delay: 5 * time.Second}))
 		require.NoError(t, table.Set(7, time.Minute))
 		pass(time.Hour)
-		assert.Equal(t, []string{"1m0s start <nil>", "1m1s retry context deadline exceeded", "1m6s start <nil>", "1m6s success <nil>"}, events)
+		assert.Equal(t, []string{"1m0s start <nil>", "1m1s retry key 7: context deadline exceeded", "1m6s start <nil>", "1m6s success <nil>"}, events)
 	})
 }
 
@@ -173,5 +175,28 @@ func TestAMillionKeysDueAtOnceAllRunWithinThePoolsBound(t *testing.T) {
 		assert.Equal(t, -1, slices.IndexFunc(ran, func(times uint8) bool { return times != 1 }))
 		after, _ := liveHeap()
 		assert.Less(t, after-before, keys)
+	})
+}
+
+func TestTheLogOfAFailureNamesTheKey(t *testing.T) {
+	var logged strings.Builder
+	s := scheduler.New(scheduler.Config{Logger: slog.New(slog.NewTextHandler(&logged, nil))})
+	table := newTable(t, s, func(context.Context, int) error { return errors.New("db down") })
+	require.NoError(t, table.Set(1042, 0))
+	require.NoError(t, s.Shutdown(t.Context()))
+	assert.Contains(t, logged.String(), `error="key 1042: db down"`)
+	assert.NotContains(t, logged.String(), "trigger=")
+}
+
+func TestMisfireSkipDiscardsAKeyThatIsLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, r := newScheduler(t, scheduler.Config{}), newRecorder[int]()
+		table := newTable(t, s, r.record, scheduler.OnMisfire(scheduler.MisfireSkip))
+		s.Pause()
+		require.NoError(t, table.Set(1, time.Second))
+		require.NoError(t, table.Set(2, 9*time.Second))
+		pass(10 * time.Second)
+		s.Resume()
+		assert.Equal(t, calls[int]{2: {10 * time.Second}}, r.after(year))
 	})
 }

@@ -100,6 +100,23 @@ func TestCloseLeavesTheSchedulerAndItsOtherTablesAlone(t *testing.T) {
 	})
 }
 
+func TestSetSaysThatTheTableIsClosed(t *testing.T) {
+	table := newTable(t, newScheduler(t, scheduler.Config{}), ignore[int])
+	table.Close()
+	assert.EqualError(t, table.Set(1, 0), "timeouts: the table is closed")
+}
+
+func TestShutdownOfAPausedSchedulerDropsTheKeysThatAreDue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, r := newScheduler(t, scheduler.Config{}), newRecorder[int]()
+		s.Pause()
+		require.NoError(t, newTable(t, s, r.record).Set(1, time.Second))
+		pass(time.Minute)
+		require.NoError(t, s.Shutdown(t.Context()))
+		assert.Empty(t, r.after(year))
+	})
+}
+
 func TestFnMayShutTheSchedulerDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newScheduler(t, scheduler.Config{})

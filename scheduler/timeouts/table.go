@@ -8,6 +8,7 @@ package timeouts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"sync"
 	"time"
@@ -28,16 +29,18 @@ type Table[K comparable] struct {
 	stopOnce   sync.Once
 
 	mu     sync.Mutex // guards the fields below; may be taken under a partition's lock
-	wakes  tournament // for each partition, an instant no later than its earliest deadline
+	bounds tournament // for each partition, an instant no later than its earliest deadline
 	unhook func()     // removes the table from the scheduler's Shutdown
 }
 
 // New returns an empty table. A key that falls due leaves it, and becomes a one-shot task of
 // s that calls fn with the key. The task has the given options, and its Run.Due is the
 // deadline. Config.MaxTasks counts such a task, but never refuses it. fn may call the table.
+// Its error is wrapped in one that names the key.
 //
 // The scheduler holds on to the table until Close or s.Shutdown; both let the keys that are
-// already due run. New refuses a Name option, and returns [scheduler.ErrShutdown] after s.Shutdown.
+// already due run, except that Shutdown drops them if s is paused. New refuses the options Name,
+// Concurrency and OnOverlap, and returns [scheduler.ErrShutdown] after s.Shutdown.
 func New[K comparable](s *scheduler.Scheduler, fn func(context.Context, K) error, opts ...scheduler.Option) (*Table[K], error) {
 	if s == nil {
 		return nil, errors.New("timeouts: nil scheduler")
@@ -50,17 +53,22 @@ func New[K comparable](s *scheduler.Scheduler, fn func(context.Context, K) error
 		host:       host,
 		seed:       maphash.MakeSeed(),
 		partitions: new([partitionCount]partition[K]),
-		wakes:      newTournament(partitionCount),
+		bounds:     newTournament(partitionCount),
 	}
 	for i := range t.partitions {
-		t.partitions[i].wake = never
+		t.partitions[i].bound = never
 	}
 	start, err := host.Starter(opts, t.onQueue)
 	if err != nil {
 		return nil, err
 	}
 	t.backlog.start = func(key K, due int64) {
-		start(func(ctx context.Context) error { return fn(ctx, key) }, due)
+		start(func(ctx context.Context) error {
+			if err := fn(ctx, key); err != nil {
+				return fmt.Errorf("key %v: %w", key, err)
+			}
+			return nil
+		}, due)
 	}
 	t.alarm = alarm.New(host.Elapsed, t.tick)
 
@@ -95,8 +103,8 @@ func (t *Table[K]) Set(key K, d time.Duration) error {
 		return p.refusal
 	}
 	p.slab.set(hashed, deadline)
-	if deadline < p.wake {
-		t.setWake(part, deadline)
+	if deadline < p.bound {
+		t.setBound(part, deadline)
 		t.alarm.BringForward(deadline)
 	}
 	return nil
@@ -146,7 +154,13 @@ func (t *Table[K]) Len() int {
 
 // Close drops the keys that wait, and frees their memory. Keys that are already due still
 // run, and Close does not wait for them. It may be called again.
-func (t *Table[K]) Close() { t.stop(scheduler.ErrDone) }
+func (t *Table[K]) Close() { t.stop(closedError{}) }
+
+// closedError is scheduler.ErrDone with a message that fits a table.
+type closedError struct{}
+
+func (closedError) Error() string { return "timeouts: the table is closed" }
+func (closedError) Unwrap() error { return scheduler.ErrDone }
 
 // stop makes Set return refusal, starts the keys that are due and drops the others.
 // A concurrent call waits for all of that.
