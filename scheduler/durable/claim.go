@@ -36,7 +36,7 @@ type claimResult struct {
 	reader    *state.Reader
 	throttles throttles
 	left      int // of the claim's size
-	seen      map[string]bool
+	seen      map[string]*state.Task
 	started   map[*share]int
 	served    []servedTurn
 
@@ -59,7 +59,7 @@ func (c *claim) run(s *store.Session) (err error) {
 			HasHandler: func(name, key string) bool { return c.node.jobs.find(name, key) != nil },
 			FreeBytes:  maxClaimBytes, Suspects: c.suspects, Dealt: c.dealt,
 		},
-		reader: c.node.newReader(), left: c.size, seen: map[string]bool{}, started: map[*share]int{},
+		reader: c.node.newReader(), left: c.size, seen: map[string]*state.Task{}, started: map[*share]int{},
 	}
 	if c.now, err = s.Now(); err != nil {
 		return err
@@ -70,21 +70,18 @@ func (c *claim) run(s *store.Session) (err error) {
 	if err := c.serveTurns(s); err != nil {
 		return err
 	}
+	changes, changed := state.ChangesOf(c.tasks)
 	attempts, err := c.newAttempts(s)
 	if err != nil {
 		return err
 	}
-	var changes state.Changes
-	for _, t := range c.tasks {
-		c.changed = changes.Add(t) || c.changed
-	}
-	if err := s.Apply(&changes); err != nil {
+	if err := s.Apply(changes); err != nil {
 		return err
 	}
 	if err := c.throttles.save(s); err != nil {
 		return err
 	}
-	c.attempts = attempts
+	c.attempts, c.changed = attempts, changed
 	return nil
 }
 
@@ -181,13 +178,14 @@ func (c *claim) lockDueRows(s *store.Session, q *dueQueue, limit int) (due dueRo
 // claimTasks applies the claim to each task, until it is full. A task that it has met in
 // another queue is left for the next claim.
 func (c *claim) claimTasks(s *store.Session, due dueRows) (err error) {
+	c.Attempts = slices.Grow(c.Attempts, due.count)
 	for i := 0; i < len(due.tasks) && !c.Full(); i++ {
 		row := &due.tasks[i]
-		if c.seen[row.Key] {
+		if c.seen[row.Key] != nil {
 			continue
 		}
-		c.seen[row.Key] = true
 		t, runs := c.reader.Task(row, c.now), due.runs[row.Key]
+		c.seen[t.Key] = t
 		if t.NeedsAllRuns() {
 			if runs, err = s.LockRuns(t.Key); err != nil {
 				return err
@@ -209,6 +207,9 @@ func (c *claim) claimTasks(s *store.Session, due dueRows) (err error) {
 func (c *claim) newAttempts(s *store.Session) (attempts []*attempt, err error) {
 	for i, leased := range c.Attempts {
 		a := &attempt{Attempt: leased, node: c.node, job: c.node.jobs.find(leased.Handler, leased.Key)}
+		if a.Shards == 1 {
+			a.snapshot = c.seen[a.Key].Snapshot()
+		}
 		if i > 0 && attempts[i-1].Key == a.Key {
 			a.json = attempts[i-1].json
 		} else if a.json, err = s.Args(a.Key, a.Args); err != nil {

@@ -78,11 +78,8 @@ func readLockedTask(s *store.Session, reader *state.Reader, row *state.TaskRow) 
 
 // save writes what the transitions of locked tasks have changed.
 func save(s *store.Session, tasks ...*state.Task) error {
-	var changes state.Changes
-	for _, t := range tasks {
-		changes.Add(t)
-	}
-	return s.Apply(&changes)
+	changes, _ := state.ChangesOf(tasks)
+	return s.Apply(changes)
 }
 
 // applyLocally acts at once on a task that this node has changed, rather than at the next poll.

@@ -49,7 +49,11 @@ func (d *delivery) run(s *store.Session) error {
 	d.tasks = d.tasks[:0]
 	reader := d.node.newReader()
 	for i := range rows {
-		t := reader.Task(&rows[i], now)
+		var snapshot *state.Snapshot
+		if first := byKey[rows[i].Key][0]; first.ended != nil { // Until then the dispatcher may be reading it.
+			snapshot = first.snapshot
+		}
+		t := reader.TaskFrom(snapshot, &rows[i], now)
 		if err := d.applyReports(s, t, byKey[t.Key]); err != nil {
 			return err
 		}

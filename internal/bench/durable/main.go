@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +38,7 @@ func main() {
 	quick := flag.Bool("small", false, "use tiny sizes, which only show that the benchmark works")
 	rounds := flag.Int("rounds", 0, "how often to repeat what is repeated; default 11")
 	only := flag.String("only", "throughput,lateness,takeover,idle,stored,isolation,beside,handlers,throttles,spread", "the measurements to take")
+	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	victim := flag.String("victim", "", "internal: be the node that is killed, in this schema")
 	flag.Parse()
 	if *server == "" {
@@ -49,6 +51,10 @@ func main() {
 	n.rounds = cmp.Or(*rounds, n.rounds)
 	if *victim != "" {
 		beVictim(schema(*victim), n)
+	}
+	if *profile != "" {
+		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		defer pprof.StopCPUProfile()
 	}
 	measurements := map[string]func(size){
 		"throughput": throughput, "lateness": lateness, "takeover": takeover, "idle": idle, "stored": stored,

@@ -64,6 +64,19 @@ type Changes struct {
 	Purged  []string // those of them that may have rows in other tables, which go too
 }
 
+// ChangesOf returns the changes of some tasks, and reports whether there are any.
+func ChangesOf(tasks []*Task) (c *Changes, changed bool) {
+	records := 0
+	for _, t := range tasks {
+		records += len(t.history)
+	}
+	c = &Changes{Updated: make([]TaskRow, 0, len(tasks)), History: make([]HistoryRow, 0, records)}
+	for _, t := range tasks {
+		c.Add(t)
+	}
+	return c, c.count() > 0
+}
+
 // Add adds what the task's transitions have changed, and reports whether there was anything.
 func (c *Changes) Add(t *Task) (changed bool) {
 	before := c.count()
@@ -114,7 +127,9 @@ func (t *Task) Row() TaskRow {
 }
 
 func (c *Changes) addTask(t *Task) {
-	switch row := t.Row(); {
+	row := t.Row()
+	t.written = row.State
+	switch {
 	case row.Definition != t.stored.Definition:
 		c.Defined = append(c.Defined, row)
 	case row.State != t.stored.State, t.offeredTo != "":

@@ -29,7 +29,7 @@ func (t *Task) takers(c *Claim) []string {
 // mayOffer reports whether the task is one of a batch that the claim's node should share. A
 // firing that the misfire policy could drop for the delay is not.
 func (t *Task) mayOffer(c *Claim) bool {
-	o := &t.options
+	o := t.options
 	return c.Turn.Spreads && c.Turn.Executing >= keptAttempts &&
 		t.Firing == nil && t.isDue() && o.Shards == 1 && !o.Broadcast && o.Misfire != policy.MisfireSkip
 }

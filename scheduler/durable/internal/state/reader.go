@@ -44,7 +44,7 @@ func NewReader(location *time.Location) *Reader {
 
 // NewTask returns a task that has no row yet. Schedule or Declare must define it.
 func (r *Reader) NewTask(key string, now Instant) *Task {
-	return &Task{Key: key, now: now, reader: r, options: DefaultOptions()}
+	return &Task{Key: key, now: now, reader: r, options: new(DefaultOptions())}
 }
 
 func (t *Task) isNew() bool { return t.stored.Key == "" }
@@ -59,6 +59,27 @@ func (r *Reader) Task(row *TaskRow, now Instant) *Task {
 	if err != nil {
 		t.State, t.stateErr = State{}, fmt.Errorf("the task's stored state cannot be read: %w", err)
 	}
+	t.readDefinition()
+	return t
+}
+
+// Snapshot is a task's state as a claim has written it. With it the report that follows need not
+// decode the row, which is the largest cost of a short run. It can be used only once.
+type Snapshot struct {
+	text  string
+	state State
+}
+
+// Snapshot returns the state of a task whose changes have been added. The task must not change afterwards.
+func (t *Task) Snapshot() *Snapshot { return &Snapshot{t.written, t.State} }
+
+// TaskFrom is Task, but takes the state from the snapshot if there is one and the row still matches it.
+func (r *Reader) TaskFrom(snapshot *Snapshot, row *TaskRow, now Instant) *Task {
+	if snapshot == nil || snapshot.text == "" || snapshot.text != row.State {
+		return r.Task(row, now)
+	}
+	t := &Task{Key: row.Key, Definition: row.Definition, State: snapshot.state, now: now, reader: r, stored: *row}
+	*snapshot = Snapshot{}
 	t.readDefinition()
 	return t
 }
@@ -88,7 +109,7 @@ func (r *Run) plausible() bool {
 func (t *Task) readDefinition() {
 	r := t.reader
 	options, trig := r.options(t.Definition.Options), t.triggerOf(&t.Cursor)
-	t.options = options.Options
+	t.options = &options.Options
 	t.Unreadable = cmp.Or(t.stateErr, options.err, trig.err)
 	for i := range t.Replaced {
 		t.Unreadable = cmp.Or(t.Unreadable, t.triggerOf(&t.Replaced[i]).err)

@@ -29,8 +29,9 @@ type Task struct {
 
 	now      Instant
 	reader   *Reader
-	options  Options
-	stored   TaskRow // zero for a task that is new
+	options  *Options // shared with other tasks
+	stored   TaskRow  // zero for a task that is new
+	written  string   // the state that Changes has taken from it
 	stateErr error
 	runs     []*Run // of a firing with several runs, those that have been read or changed
 	effects

@@ -16,9 +16,10 @@ type Throttle struct {
 	Interval time.Duration // between starts, in whole microseconds
 }
 
-// RateBurst is for how long a rate saves up the starts that it allows. Nodes claim in batches,
-// and would otherwise fall short of it.
-const RateBurst = 100 * time.Millisecond
+// rateBurst is for how long a rate saves up the starts that it allows. Nodes claim in batches,
+// and would otherwise fall short of it. The manual states 100ms, which allows for the time
+// between a claim and the call of its handler.
+const rateBurst = 75 * time.Millisecond
 
 // IntervalOf returns the Interval that allows no more than n starts in each period.
 func IntervalOf(n int, per time.Duration) time.Duration {
@@ -48,7 +49,7 @@ func (th Throttle) Room(u Usage, now Instant) int {
 
 // NextStart returns from when the rate allows another start.
 func (th Throttle) NextStart(u Usage, now Instant) Instant {
-	earliest := now.Add(-RateBurst)
+	earliest := now.Add(-rateBurst)
 	if th.Interval == 0 || u.LastStart == 0 {
 		return earliest
 	}

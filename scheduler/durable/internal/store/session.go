@@ -72,7 +72,7 @@ func (s *Session) execCounting(st *statement, args ...any) (int64, error) {
 // execRows runs a statement for some items, as many to a statement as is safe.
 func execRows[T any](s *Session, st *statement, items []T, values func(*T) []any) error {
 	const maxBytes = 2 << 20 // With one more row, this is still well inside MySQL's packet limit.
-	var rows [][]any
+	rows := make([][]any, 0, min(len(items), s.dialect.maxRows))
 	size := 0
 	for i := range items {
 		row := values(&items[i])
@@ -111,7 +111,11 @@ func (s *Session) each(st *statement, visit func(scanner) error, args ...any) er
 
 // query returns what scan makes of each row of a query.
 func query[T any](s *Session, st *statement, scan func(scanner, *T) error, args ...any) ([]T, error) {
-	var all []T
+	return queryInto(nil, s, st, scan, args...)
+}
+
+// queryInto is query for a caller that knows how much room the rows need.
+func queryInto[T any](all []T, s *Session, st *statement, scan func(scanner, *T) error, args ...any) ([]T, error) {
 	err := s.each(st, func(row scanner) error {
 		all = append(all, *new(T))
 		return scan(row, &all[len(all)-1])

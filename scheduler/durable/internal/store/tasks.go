@@ -58,7 +58,7 @@ var lockFreeTasks = statement{
 
 // LockFreeTasks returns those of the tasks that no other transaction has locked.
 func (s *Session) LockFreeTasks(keys []string, withArgs bool) ([]state.TaskRow, error) {
-	return query(s, &lockFreeTasks, scanTask, keys, flag(withArgs))
+	return queryInto(make([]state.TaskRow, 0, len(keys)), s, &lockFreeTasks, scanTask, keys, flag(withArgs))
 }
 
 var selectExistingKeys = statement{sql: `SELECT task_key FROM tickwheel_tasks WHERE task_key IN ($1, ...)`}
