@@ -22,11 +22,11 @@ type attempt struct {
 	json string // of the arguments, until the job is called
 
 	// Once the attempt is held, these belong to the reporter.
-	renewed       time.Time       // before the transaction that last set the lease began
-	expiry        *time.Timer     // cancels the attempt a lease after that, so before any other node may claim it
-	awaitsRenewal bool            // It starts only when a renewal has succeeded; see state.Run.Renewed.
-	snapshot      *state.Snapshot // for the report of its result
-	inDoubt       bool            // A transaction that claimed or reported it may or may not have been committed.
+	renewed       time.Time   // before the transaction that last set the lease began
+	expiry        *time.Timer // cancels the attempt a lease after that, so before any other node may claim it
+	awaitsRenewal bool        // It starts only when a renewal has succeeded; see state.Run.Renewed.
+	claimed       *state.Task // as the claim has written it, until the result is reported
+	inDoubt       bool        // A transaction that claimed or reported it may or may not have been committed.
 
 	counted bool // among its job's executing attempts; heldAttempts.mu guards it
 

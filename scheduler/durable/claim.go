@@ -208,7 +208,7 @@ func (c *claim) newAttempts(s *store.Session) (attempts []*attempt, err error) {
 	for i, leased := range c.Attempts {
 		a := &attempt{Attempt: leased, node: c.node, job: c.node.jobs.find(leased.Handler, leased.Key)}
 		if a.Shards == 1 {
-			a.snapshot = c.seen[a.Key].Snapshot()
+			a.claimed = c.seen[a.Key]
 		}
 		if i > 0 && attempts[i-1].Key == a.Key {
 			a.json = attempts[i-1].json

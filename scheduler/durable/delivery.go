@@ -37,27 +37,14 @@ func (d *delivery) run(s *store.Session) error {
 		rep.answer = refused
 		byKey[rep.Key] = append(byKey[rep.Key], rep)
 	}
-	rows, err := s.LockFreeTasks(slices.Collect(maps.Keys(byKey)), false)
-	if err != nil {
+	var err error
+	if d.tasks, err = d.lockTasks(s, byKey); err != nil {
 		return err
 	}
-	now, err := s.Now()
-	if err != nil {
-		return err
-	}
-
-	d.tasks = d.tasks[:0]
-	reader := d.node.newReader()
-	for i := range rows {
-		var snapshot *state.Snapshot
-		if first := byKey[rows[i].Key][0]; first.ended != nil { // Until then the dispatcher may be reading it.
-			snapshot = first.snapshot
-		}
-		t := reader.TaskFrom(snapshot, &rows[i], now)
+	for _, t := range d.tasks {
 		if err := d.applyReports(s, t, byKey[t.Key]); err != nil {
 			return err
 		}
-		d.tasks = append(d.tasks, t)
 		delete(byKey, t.Key)
 	}
 
@@ -73,6 +60,38 @@ func (d *delivery) run(s *store.Session) error {
 		}
 	}
 	return save(s, d.tasks...)
+}
+
+// lockTasks returns those of the tasks that no one else has locked. It reads whole only the
+// rows of which it has no task from the claim.
+func (d *delivery) lockTasks(s *store.Session, byKey map[string][]*report) ([]*state.Task, error) {
+	states, err := s.LockFreeStates(slices.AppendSeq(make([]string, 0, len(byKey)), maps.Keys(byKey)))
+	if err != nil {
+		return nil, err
+	}
+	now, err := s.Now()
+	if err != nil {
+		return nil, err
+	}
+	reader, tasks := d.node.newReader(), make([]*state.Task, 0, len(states))
+	var unknown []string
+	for i := range states {
+		// Until an attempt has ended, the dispatcher may be reading its task.
+		rep := byKey[states[i].Key][0]
+		if rep.ended != nil && rep.claimed != nil && reader.Reuse(rep.claimed, &states[i], now) {
+			tasks, rep.claimed = append(tasks, rep.claimed), nil
+		} else {
+			unknown = append(unknown, states[i].Key)
+		}
+	}
+	if len(unknown) == 0 {
+		return tasks, nil
+	}
+	rows, err := s.LockFreeTasks(unknown, false)
+	for i := range rows {
+		tasks = append(tasks, reader.Task(&rows[i], now))
+	}
+	return tasks, err
 }
 
 func (d *delivery) applyReports(s *store.Session, t *state.Task, reports []*report) error {

@@ -110,8 +110,13 @@ func (d *dispatcher) noteTurns(c *claim) {
 
 // room returns how many runs the node can start at once, and the suspects that it has.
 func (d *dispatcher) room() (free int, suspects state.Suspects) {
-	held, suspects := d.held.count()
+	held, ended, suspects := d.held.count()
 	stats := d.sched.Stats()
+	if stats.Workers >= d.maxBatch {
+		// With a pool this large the database is the bottleneck, so claims go on while a batch
+		// of results is being recorded.
+		held -= min(ended, d.maxBatch)
+	}
 	// A task that is due at once may still be on its way to the scheduler's queue.
 	queued := max(stats.Queued, int(d.held.queued.Load()))
 	free = stats.Workers - max(stats.Running+queued, held)

@@ -15,10 +15,11 @@ type heldAttempts struct {
 	queued  atomic.Int64 // how many of them wait for a worker
 	pending sync.WaitGroup
 
-	mu        sync.Mutex // guards the rest
-	attempts  map[*attempt]struct{}
-	suspects  state.Suspects
-	executing map[state.Job]int // those that have not ended, by job
+	mu           sync.Mutex // guards the rest
+	attempts     map[*attempt]struct{}
+	suspects     state.Suspects
+	executing    map[state.Job]int // those that have not ended, by job
+	allExecuting int
 }
 
 // add takes charge of attempts that were leased some time after began.
@@ -35,6 +36,7 @@ func (h *heldAttempts) add(attempts []*attempt, began time.Time, lease time.Dura
 		h.attempts[a] = struct{}{}
 		h.suspects[a.Suspicion]++
 		h.executing[a.Job]++
+		h.allExecuting++
 		a.counted = true
 	}
 }
@@ -58,6 +60,7 @@ func (h *heldAttempts) stopCounting(a *attempt) {
 	if a.counted {
 		a.counted = false
 		h.executing[a.Job]--
+		h.allExecuting--
 	}
 }
 
@@ -83,10 +86,10 @@ func (h *heldAttempts) has(a *attempt) bool {
 	return found
 }
 
-func (h *heldAttempts) count() (all int, suspects state.Suspects) {
+func (h *heldAttempts) count() (all, ended int, suspects state.Suspects) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.attempts), h.suspects
+	return len(h.attempts), len(h.attempts) - h.allExecuting, h.suspects
 }
 
 // interrupt cancels the attempts of those tasks whose firing has been interrupted. The

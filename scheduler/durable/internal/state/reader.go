@@ -63,25 +63,21 @@ func (r *Reader) Task(row *TaskRow, now Instant) *Task {
 	return t
 }
 
-// Snapshot is a task's state as a claim has written it. With it the report that follows need not
-// decode the row, which is the largest cost of a short run. It can be used only once.
-type Snapshot struct {
-	text  string
-	state State
-}
+// StateRow is the part of a task's row that tells whether the row has changed during a firing.
+type StateRow struct{ Address, Key, State string }
 
-// Snapshot returns the state of a task whose changes have been added. The task must not change afterwards.
-func (t *Task) Snapshot() *Snapshot { return &Snapshot{t.written, t.State} }
-
-// TaskFrom is Task, but takes the state from the snapshot if there is one and the row still matches it.
-func (r *Reader) TaskFrom(snapshot *Snapshot, row *TaskRow, now Instant) *Task {
-	if snapshot == nil || snapshot.text == "" || snapshot.text != row.State {
-		return r.Task(row, now)
+// Reuse makes a task that a claim has written stand for its row again, as of now, and reports
+// false if the row may have changed since. That spares the report of a short run most of its
+// cost, which is reading and decoding the row.
+//
+// While a firing has the task's own definition, every change of that changes the state too.
+func (r *Reader) Reuse(t *Task, row *StateRow, now Instant) bool {
+	if t.written != row.State || t.Firing == nil || t.Firing.Definition != nil || t.HasRunRows() {
+		return false
 	}
-	t := &Task{Key: row.Key, Definition: row.Definition, State: snapshot.state, now: now, reader: r, stored: *row}
-	*snapshot = Snapshot{}
-	t.readDefinition()
-	return t
+	t.stored = TaskRow{Key: t.Key, Definition: t.Definition, State: row.State, Address: row.Address}
+	t.now, t.reader, t.written, t.effects = now, r, "", effects{}
+	return true
 }
 
 // plausible catches a state that would leave its task stuck or upset the arithmetic.

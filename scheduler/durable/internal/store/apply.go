@@ -17,22 +17,34 @@ func (s *Session) Apply(c *state.Changes) error {
 	return nil
 }
 
-// stateValues returns id and the values that change as a task runs.
-func stateValues(id string, t *state.TaskRow) []any {
-	return []any{id, t.State, t.Queue, int64(t.Wake), t.Status, flag(t.Failing), int64(t.Activity), int64(t.RetainSince)}
+// addState adds id and the values that change as a task runs.
+func addState(b *batch, id string, t *state.TaskRow) {
+	b.text(id)
+	b.line(t.State)
+	b.text(t.Queue)
+	b.number(int64(t.Wake))
+	b.text(t.Status)
+	b.number(flag(t.Failing), int64(t.Activity), int64(t.RetainSince))
+}
+
+func addTask(b *batch, t *state.TaskRow) {
+	d := &t.Definition
+	addState(b, t.Key, t)
+	b.text(d.Handler, d.Trigger, d.Options, string(d.Args))
 }
 
 func allValues(t *state.TaskRow) []any {
-	d := &t.Definition
-	return append(stateValues(t.Key, t), d.Handler, d.Trigger, d.Options, string(d.Args))
+	var b batch
+	addTask(&b, t)
+	return b.values
 }
 
 var defineTasks = statement{
 	postgres: `
 		INSERT INTO tickwheel_tasks (task_key, task_state, queue, wake_at, status, failing, activity, retain_since,
 			handler, trigger_text, options, args)
-		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[],
-			$9::text[], $10::text[], $11::text[], $12::text[])
+		SELECT * FROM unnest($1::text[], string_to_array($2, E'\n'), $3::text[], $4::bigint[], $5::text[],
+			$6::bigint[], $7::bigint[], $8::bigint[], $9::text[], $10::text[], $11::text[], $12::text[])
 		ON CONFLICT (task_key) DO UPDATE SET
 			task_state = excluded.task_state, queue = excluded.queue, wake_at = excluded.wake_at, status = excluded.status,
 			failing = excluded.failing, activity = excluded.activity, retain_since = excluded.retain_since,
@@ -56,7 +68,7 @@ var defineTasks = statement{
 }
 
 func (s *Session) defineTasks(c *state.Changes) error {
-	return execRows(s, &defineTasks, c.Defined, allValues)
+	return execRows(s, &defineTasks, c.Defined, addTask)
 }
 
 // The rows exist, so on MySQL and SQLite the insertion is an update that works on a batch.
@@ -65,7 +77,7 @@ var updateTasks = statement{
 		UPDATE tickwheel_tasks t SET
 			task_state = new.task_state, queue = new.queue, wake_at = new.wake_at, status = new.status,
 			failing = new.failing, activity = new.activity, retain_since = new.retain_since
-		FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[])
+		FROM unnest($1::text[], string_to_array($2, E'\n'), $3::text[], $4::bigint[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[])
 			AS new (address, task_state, queue, wake_at, status, failing, activity, retain_since)
 		WHERE t.ctid = new.address::tid`,
 	mysql: `
@@ -85,11 +97,12 @@ var updateTasks = statement{
 }
 
 func (s *Session) updateTasks(c *state.Changes) error {
-	return execRows(s, &updateTasks, c.Updated, func(t *state.TaskRow) []any {
+	return execRows(s, &updateTasks, c.Updated, func(b *batch, t *state.TaskRow) {
 		if s.dialect == postgres {
-			return stateValues(t.Address, t)
+			addState(b, t.Address, t)
+		} else {
+			addState(b, t.Key, t)
 		}
-		return stateValues(t.Key, t)
 	})
 }
 
@@ -139,8 +152,11 @@ var saveRuns = statement{
 }
 
 func (s *Session) saveRuns(c *state.Changes) error {
-	return execRows(s, &saveRuns, c.Runs, func(r *state.RunRow) []any {
-		return []any{r.Key, int64(r.Shard), r.State, r.Queue, int64(r.Wake)}
+	return execRows(s, &saveRuns, c.Runs, func(b *batch, r *state.RunRow) {
+		b.text(r.Key)
+		b.number(int64(r.Shard))
+		b.text(r.State, r.Queue)
+		b.number(int64(r.Wake))
 	})
 }
 
@@ -157,7 +173,7 @@ var insertArgs = statement{
 }
 
 func (s *Session) insertArgs(c *state.Changes) error {
-	return execRows(s, &insertArgs, c.Args, func(a *state.ArgsRow) []any { return []any{a.Key, string(a.Reference), a.JSON} })
+	return execRows(s, &insertArgs, c.Args, func(b *batch, a *state.ArgsRow) { b.text(a.Key, string(a.Reference), a.JSON) })
 }
 
 var deleteUnusedArgs = statement{
@@ -192,8 +208,10 @@ var saveFailures = statement{
 }
 
 func (s *Session) saveFailures(c *state.Changes) error {
-	return execRows(s, &saveFailures, c.Failures, func(f *state.FailureRow) []any {
-		return []any{f.Key, int64(f.Due), int64(f.Ended), f.State}
+	return execRows(s, &saveFailures, c.Failures, func(b *batch, f *state.FailureRow) {
+		b.text(f.Key)
+		b.number(int64(f.Due), int64(f.Ended))
+		b.text(f.State)
 	})
 }
 

@@ -20,11 +20,12 @@ var insertHistory = statement{
 }
 
 func (s *Session) insertHistory(c *state.Changes) error {
-	return execRows(s, &insertHistory, c.History, func(r *state.HistoryRow) []any {
-		return []any{
-			r.Key, r.Handler, r.Node, int64(r.Shard), int64(r.Shards), int64(r.Attempt), r.Fence,
-			int64(r.Due), r.Zone, int64(r.Started), int64(r.Ended), string(r.Outcome), r.Message, r.Param,
-		}
+	return execRows(s, &insertHistory, c.History, func(b *batch, r *state.HistoryRow) {
+		b.text(r.Key, r.Handler, r.Node)
+		b.number(int64(r.Shard), int64(r.Shards), int64(r.Attempt), r.Fence, int64(r.Due))
+		b.text(r.Zone)
+		b.number(int64(r.Started), int64(r.Ended))
+		b.text(string(r.Outcome), r.Message, r.Param)
 	})
 }
 

@@ -98,7 +98,7 @@ var lockDueTasks = statement{
 // LockDueTasks returns the first tasks of a queue that wake by the given instant. It passes
 // over those that another transaction has locked.
 func (s *Session) LockDueTasks(queue string, by state.Instant, limit int) ([]state.TaskRow, error) {
-	return query(s, &lockDueTasks, scanTask, queue, int64(by), int64(limit))
+	return queryInto(make([]state.TaskRow, 0, limit), s, &lockDueTasks, scanTask, queue, int64(by), int64(limit))
 }
 
 var lockDueRuns = statement{

@@ -69,30 +69,6 @@ func (s *Session) execCounting(st *statement, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
-// execRows runs a statement for some items, as many to a statement as is safe.
-func execRows[T any](s *Session, st *statement, items []T, values func(*T) []any) error {
-	const maxBytes = 2 << 20 // With one more row, this is still well inside MySQL's packet limit.
-	rows := make([][]any, 0, min(len(items), s.dialect.maxRows))
-	size := 0
-	for i := range items {
-		row := values(&items[i])
-		rows = append(rows, row)
-		for _, value := range row {
-			text, _ := value.(string)
-			size += len(text)
-		}
-		if len(rows) < s.dialect.maxRows && size < maxBytes && i < len(items)-1 {
-			continue
-		}
-		text, args := st.bindRows(s.dialect, rows)
-		if _, err := s.conn.ExecContext(s.ctx, text, args...); err != nil {
-			return err
-		}
-		rows, size = rows[:0], 0
-	}
-	return nil
-}
-
 // each calls visit for each row of a query.
 func (s *Session) each(st *statement, visit func(scanner) error, args ...any) error {
 	text, args := st.bind(s.dialect, args)

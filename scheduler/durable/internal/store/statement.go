@@ -12,8 +12,8 @@ import (
 // stands, but for these rules:
 //
 //   - "IN ($1, ...)" takes a slice, which PostgreSQL is given as an array.
-//   - "VALUES ($1, $2), ..." is repeated for each row. PostgreSQL's text takes an array for
-//     each column instead, so that batches of every size share a prepared statement.
+//   - "VALUES ($1, $2), ..." is repeated for each row. PostgreSQL's text takes a whole
+//     column in each parameter instead, so that batches of every size share a prepared statement.
 //   - MySQL and SQLite are given "?" for each parameter.
 //   - SQLite is given no FOR UPDATE clause.
 type statement struct {
@@ -46,29 +46,6 @@ func (st *statement) bind(d *dialect, args []any) (string, []any) {
 	return positional(st.text(d), args)
 }
 
-// bindRows returns what to send for a statement that writes rows of strings and int64s.
-func (st *statement) bindRows(d *dialect, rows [][]any) (string, []any) {
-	text := st.text(d)
-	var args []any
-	if d == postgres {
-		for i, value := range rows[0] {
-			if _, isText := value.(string); isText {
-				args = append(args, column[string](rows, i))
-			} else {
-				args = append(args, column[int64](rows, i))
-			}
-		}
-		return text, args
-	}
-	// The parameters of a row stand in the order of their numbers.
-	for _, row := range rows {
-		args = append(args, row...)
-	}
-	at := valuesList.FindStringSubmatchIndex(text)
-	row := parameter.ReplaceAllString(text[at[2]:at[3]], "?")
-	return text[:at[0]] + repeat(row, len(rows)) + text[at[1]:], args
-}
-
 // positional replaces each parameter with "?", and each list with one for every element.
 func positional(text string, args []any) (string, []any) {
 	var ordered []any
@@ -96,14 +73,6 @@ func appendEach[T any](args []any, values []T) []any {
 		args = append(args, value)
 	}
 	return args
-}
-
-func column[T any](rows [][]any, i int) []T {
-	values := make([]T, len(rows))
-	for r, row := range rows {
-		values[r] = row[i].(T)
-	}
-	return values
 }
 
 func repeat(item string, n int) string { return strings.Repeat(item+", ", n-1) + item }

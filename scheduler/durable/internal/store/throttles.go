@@ -92,7 +92,10 @@ var savePlaces = statement{
 }
 
 func (s *Session) savePlaces(c *state.Changes) error {
-	return execRows(s, &savePlaces, c.Places, func(p *state.PlaceRow) []any { return []any{p.ID, p.Handler, p.Owner, int64(p.Until)} })
+	return execRows(s, &savePlaces, c.Places, func(b *batch, p *state.PlaceRow) {
+		b.text(p.ID, p.Handler, p.Owner)
+		b.number(int64(p.Until))
+	})
 }
 
 var deletePlaces = statement{
