@@ -77,8 +77,10 @@ var updateTasks = statement{
 		UPDATE tickwheel_tasks t SET
 			task_state = new.task_state, queue = new.queue, wake_at = new.wake_at, status = new.status,
 			failing = new.failing, activity = new.activity, retain_since = new.retain_since
-		FROM unnest($1::text[], string_to_array($2, E'\n'), $3::text[], $4::bigint[], $5::text[], $6::bigint[], $7::bigint[], $8::bigint[])
-			AS new (address, task_state, queue, wake_at, status, failing, activity, retain_since)
+		FROM (
+			SELECT unnest($1::text[]), unnest(string_to_array($2, E'\n')), unnest($3::text[]), unnest($4::bigint[]),
+				unnest($5::text[]), unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[])
+		) AS new (address, task_state, queue, wake_at, status, failing, activity, retain_since)
 		WHERE t.ctid = new.address::tid`,
 	mysql: `
 		INSERT INTO tickwheel_tasks (task_key, task_state, queue, wake_at, status, failing, activity, retain_since,

@@ -7,6 +7,7 @@ import (
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
 )
 
+// On PostgreSQL, unnest is faster in the select list than after FROM, where it copies each array.
 var insertHistory = statement{
 	sql: `
 		INSERT INTO tickwheel_history (task_key, handler, node, shard, shards, attempt, fence,
@@ -15,8 +16,9 @@ var insertHistory = statement{
 	postgres: `
 		INSERT INTO tickwheel_history (task_key, handler, node, shard, shards, attempt, fence,
 			due_at, zone, started_at, ended_at, outcome, message, param)
-		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[],
-			$8::bigint[], $9::text[], $10::bigint[], $11::bigint[], $12::text[], $13::text[], $14::text[])`,
+		SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::bigint[]), unnest($5::bigint[]),
+			unnest($6::bigint[]), unnest($7::bigint[]), unnest($8::bigint[]), unnest($9::text[]), unnest($10::bigint[]),
+			unnest($11::bigint[]), unnest($12::text[]), unnest($13::text[]), unnest($14::text[])`,
 }
 
 func (s *Session) insertHistory(c *state.Changes) error {
