@@ -2,7 +2,9 @@ package durable_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +21,8 @@ func TestAgainUsesNoAttemptAndLeavesNoHistory(t *testing.T) {
 		schedule(t, cs.handler(m), "k", now, durable.Retry(scheduler.RetryPolicy{Attempts: 2}))
 		var previous call
 		for i, result := range []error{
-			durable.Again(0), durable.Again(-time.Hour), fmt.Errorf("not yet: %w", durable.Again(ms)), errDown, durable.Again(0), nil,
+			durable.Again(0), errors.Join(nil, durable.Again(-time.Hour)), fmt.Errorf("not yet: %w", durable.Again(ms)),
+			errors.Join(errDown, durable.Again(0)), durable.Again(0), nil,
 		} {
 			c := cs.next(t)
 			assert.Equal(t, 1+i/4, c.Attempt)
@@ -31,7 +34,7 @@ func TestAgainUsesNoAttemptAndLeavesNoHistory(t *testing.T) {
 		info := m.await("k", durable.Finished)
 		assert.Equal(t, [2]int{1, 0}, [2]int{info.Runs, info.Failures})
 		assert.Equal(t, "retry success", m.outcomes("k"))
-		assert.NotContains(t, m.log.String(), "again")
+		assert.Equal(t, 1, strings.Count(m.log.String(), "attempt failed"))
 	})
 }
 

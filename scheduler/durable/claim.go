@@ -2,6 +2,7 @@ package durable
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
@@ -12,18 +13,19 @@ const (
 	// maxClaimBytes bounds the arguments that one claim reads, to within one task's.
 	maxClaimBytes = 8 << 20
 
-	// maxFullTurns is among how many jobs with a backlog a claim is divided, which bounds its statements.
+	// A claim is divided among at most maxFullTurns jobs that have a backlog, which bounds its statements.
 	maxFullTurns = 16
 )
 
 // A claim is one transaction in which a node locks due rows and leases their runs.
 type claim struct {
-	node     *Node
-	self     *state.Node
-	turns    []*turn
+	node *Node
+	self *state.Node
+	plan
 	size     int // in rows, and in attempts
+	spare    int // workers that a priority below offeredPriority may take
 	suspects state.Suspects
-	dealt    int
+	rotation int
 	minFence int64
 
 	claimResult
@@ -37,13 +39,13 @@ type claimResult struct {
 	throttles throttles
 	left      int // of the claim's size
 	seen      map[string]*state.Task
-	started   map[*share]int
+	started   map[*jobState]int
 	served    []servedTurn
 
 	tasks    []*state.Task
 	attempts []*attempt
 	changed  bool // It has written a task or a run.
-	outrun   bool // Another node had locked something that it wanted.
+	lostRace bool // Another node had locked something that it wanted.
 }
 
 // A servedTurn is a turn that a claim has come to.
@@ -55,16 +57,16 @@ type servedTurn struct {
 func (c *claim) run(s *store.Session) (err error) {
 	c.claimResult = claimResult{
 		Claim: state.Claim{
-			Node: c.self, Lease: c.node.config.Lease, MinFence: c.minFence,
+			Node: c.self, Lease: c.node.config.Lease, MinFence: c.minFence, PeersInDoubt: c.node.peersInDoubt(),
 			HasHandler: func(name, key string) bool { return c.node.jobs.find(name, key) != nil },
-			FreeBytes:  maxClaimBytes, Suspects: c.suspects, Dealt: c.dealt,
+			FreeBytes:  maxClaimBytes, Suspects: c.suspects, Rotation: c.rotation,
 		},
-		reader: c.node.newReader(), left: c.size, seen: map[string]*state.Task{}, started: map[*share]int{},
+		reader: c.node.newReader(), left: c.size, seen: map[string]*state.Task{}, started: map[*jobState]int{},
 	}
 	if c.now, err = s.Now(); err != nil {
 		return err
 	}
-	if c.throttles, c.outrun, err = lockThrottles(s, c.turns, c.self.ID, c.now); err != nil {
+	if c.throttles, c.lostRace, err = lockThrottles(s, c.turns, c.self.ID, c.now); err != nil {
 		return err
 	}
 	if err := c.serveTurns(s); err != nil {
@@ -93,18 +95,25 @@ func (c *claim) serveTurns(s *store.Session) error {
 		if c.left <= 0 || c.FreeBytes <= 0 || wantsMore && t.priority < c.turns[i-1].priority {
 			break
 		}
-		rivals := slices.IndexFunc(c.turns[i:], func(other *turn) bool { return other.priority < t.priority })
-		if rivals < 0 {
-			rivals = len(c.turns) - i
+		remaining := slices.IndexFunc(c.turns[i:], func(other *turn) bool { return other.priority < t.priority })
+		if remaining < 0 {
+			remaining = len(c.turns) - i
 		}
-		portion := max(divideUp(c.left, rivals), divideUp(c.size, maxFullTurns))
+		portion := max(divideUp(c.left, remaining), divideUp(c.size, maxFullTurns))
 		allowed := min(c.roomOf(t), portion, c.left)
+		if t.priority < c.offeredPriority {
+			allowed = min(allowed, c.spare-len(c.Attempts))
+		}
 		if allowed <= 0 {
 			continue
 		}
+		offers := c.Offers
 		used, err := c.serve(s, t, allowed)
 		if err != nil {
 			return err
+		}
+		if c.Offers > offers {
+			c.offeredPriority = max(c.offeredPriority, t.priority)
 		}
 		c.left -= used
 		c.served = append(c.served, servedTurn{t, used == allowed})
@@ -117,27 +126,27 @@ func divideUp(a, b int) int { return (a + b - 1) / b }
 
 // roomOf returns how many more attempts of the turn's job the claim may start.
 func (c *claim) roomOf(t *turn) int {
-	return min(t.room-c.started[t.share], c.throttles.room(t.share, c.now))
+	return min(t.room-c.started[t.jobState], c.throttles.room(t, c.now))
 }
 
 // serve claims from the turn's queues, and returns how much of what it was allowed that has used.
 func (c *claim) serve(s *store.Session, t *turn, allowed int) (used int, err error) {
-	c.Turn = state.Turn{Job: t.Job, Room: allowed, Executing: t.executing + c.started[t.share], Limited: t.throttle.Limit > 0}
+	c.Turn = state.Turn{Job: t.Job, Room: allowed, Executing: t.executing + c.started[t.jobState], Limited: t.throttle.Limit > 0}
 	for i := 0; i < len(t.queues) && used < allowed; i++ {
 		q := &t.queues[i]
-		c.Turn.Spreads = q.rules.OfferedTo == "" && t.spreads(c.now)
+		c.Turn.Offering = q.rules.OfferedTo == "" && t.offers(c.now)
 		due, err := c.lockDueRows(s, q, c.Suspects.Room(q.rules.Suspicion, allowed-used))
 		if err != nil {
 			return 0, err
 		}
-		c.outrun = c.outrun || due.count == 0
+		c.lostRace = c.lostRace || due.count == 0
 		if err := c.claimTasks(s, due); err != nil {
 			return 0, err
 		}
-		used = max(used+due.count, allowed-c.Turn.Room)
+		used = max(used+due.count, allowed-c.Turn.Room) // One row can start many shards, or none.
 	}
-	c.started[t.share] += allowed - c.Turn.Room
-	c.throttles.start(t.share, allowed-c.Turn.Room, c.now)
+	c.started[t.jobState] += allowed - c.Turn.Room
+	c.throttles.start(t.jobState, allowed-c.Turn.Room, c.now)
 	return used, nil
 }
 
@@ -153,6 +162,9 @@ func (c *claim) lockDueRows(s *store.Session, q *dueQueue, limit int) (due dueRo
 		return due, nil
 	}
 	by := c.now.Add(-c.self.Delay(&q.rules))
+	if q.isLost {
+		by = math.MaxInt64
+	}
 	if q.Table == store.Tasks {
 		due.tasks, err = s.LockDueTasks(q.Queue, by, limit)
 		due.count = len(due.tasks)

@@ -38,8 +38,18 @@ func (n *Node) Nodes(ctx context.Context) ([]NodeInfo, error) {
 func (n *Node) heartbeat() (wait time.Duration) {
 	n.announcing.Lock()
 	defer n.announcing.Unlock()
-	n.background("heartbeat", n.db.Write, n.announce)
+	if !n.background("heartbeat", n.db.Write, n.announce) {
+		n.heartbeatFailed.Store(new(time.Now()))
+		return n.poll
+	}
 	return n.config.Lease / 3
+}
+
+// peersInDoubt reports whether the node's heartbeat has failed so lately that peers which the same
+// outage hit may have yet to repeat theirs.
+func (n *Node) peersInDoubt() bool {
+	failed := n.heartbeatFailed.Load()
+	return failed != nil && time.Since(*failed) < 4*n.poll
 }
 
 // announceNow tells the cluster of a new job, so that its very next firing has shards for this node.

@@ -16,7 +16,7 @@ import (
 // when it starts, and only what differs from the previous declaration has an effect:
 //
 //   - If nothing differs, an operator's trigger and pause stay, and a task that is over stays over.
-//   - New options apply from the next firing, and all else stays.
+//   - New options apply from the next firing, but [Priority] and [OnNodes] at once. All else stays.
 //   - A new trigger starts afresh, and replaces an operator's. So does a trigger that is read in
 //     [Config.Location], if that has changed. A firing of the old one that was already due still
 //     meets the misfire policy.

@@ -1,27 +1,29 @@
 package durable
 
 import (
-	"slices"
 	"time"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
-	"github.com/tickwheel/tickwheel/scheduler/durable/internal/store"
 )
 
 // The dispatcher claims due runs and gives them to the scheduler. It is one goroutine, which
 // owns its fields.
 type dispatcher struct {
 	*Node
-	batch    int // rows per claim; it shrinks after a claim that was too large
-	shares   map[state.Job]*share
-	lastTurn state.Instant // It rises with each turn, even if the clock does not.
-	dealt    int           // see state.Claim
-	minFence int64         // likewise
-	blocked  backoff
+	batch     int // rows per claim; it shrinks after a claim that was too large
+	states    map[state.Job]*jobState
+	lastTurn  state.Instant // It rises with each turn, even if the clock does not.
+	rotation  int           // see state.Claim
+	minFence  int64         // likewise
+	blocked   backoff
+	lastPoll  poll
+	queues    map[string]parsedQueue
+	peers     []state.Node
+	peersRead state.Instant
 }
 
 func newDispatcher(n *Node) *dispatcher {
-	return &dispatcher{Node: n, batch: n.maxBatch, shares: map[state.Job]*share{}}
+	return &dispatcher{Node: n, batch: n.maxBatch, states: map[state.Job]*jobState{}}
 }
 
 func (d *dispatcher) step() (wait time.Duration) {
@@ -38,21 +40,20 @@ func (d *dispatcher) step() (wait time.Duration) {
 		return d.blocked.next(recheck)
 	}
 
-	var found survey
-	if !d.background("poll", d.db.Read, func(s *store.Session) error { return found.take(s, &self) }) {
+	if !d.lastPoll.reuse(d.poll/2) && !d.background("poll", d.db.Read, d.lastPoll.take) {
 		return recheck
 	}
-	polled := time.Now()
-	until := func(instant state.Instant) time.Duration {
-		return time.Until(polled.Add(time.Duration(instant-found.now) * time.Microsecond))
-	}
-	p := d.plan(&found, &self, &suspects)
+	p := d.plan(d.lastPoll.heads, d.lastPoll.now, &self, &suspects)
+	until := d.lastPoll.until
 	if len(p.turns) == 0 {
 		d.blocked = 0
 		return until(p.nextPoll)
 	}
 
-	c := &claim{node: d.Node, self: &self, turns: p.turns, size: min(free, d.batch), suspects: suspects, dealt: d.dealt, minFence: d.minFence}
+	c := &claim{
+		node: d.Node, self: &self, plan: p, size: min(free, d.batch), spare: free - (d.sched.Stats().Workers+1)/2,
+		suspects: suspects, rotation: d.rotation, minFence: d.minFence,
+	}
 	began := time.Now()
 	ok := d.background("claim", d.transact, c.run)
 	d.start(c, began, ok)
@@ -63,7 +64,7 @@ func (d *dispatcher) step() (wait time.Duration) {
 	d.noteTurns(c)
 	wait = until(min(p.nextPoll, c.throttles.holdBack(c.now)))
 	switch {
-	case !c.changed && c.outrun:
+	case !c.changed && c.lostRace:
 		return min(d.blocked.next(recheck), wait)
 	case !c.changed: // Throttles hold back all that is due.
 		return wait
@@ -76,27 +77,10 @@ func (d *dispatcher) step() (wait time.Duration) {
 	return 0
 }
 
-// take polls the database.
-func (found *survey) take(s *store.Session, self *state.Node) (err error) {
-	if found.heads, found.now, err = s.Heads(); err != nil {
-		return err
-	}
-	isOverdueElsewhere := func(head store.Head) bool {
-		if !state.MayHaveBystanders(head.Queue) {
-			return false
-		}
-		rules, _ := state.ParseQueue(head.Queue)
-		return self.IsBystander(&rules) && head.Wake.Add(self.Delay(&rules)) <= found.now
-	}
-	if slices.ContainsFunc(found.heads, isOverdueElsewhere) {
-		found.peers, err = s.LiveNodes(found.now)
-	}
-	return err
-}
-
 // noteTurns sends the jobs that a claim has served to the back.
 func (d *dispatcher) noteTurns(c *claim) {
-	d.dealt = c.Dealt
+	d.rotation = c.Rotation
+	d.lastPoll.hasMoreTurns = len(c.served) >= maxFullTurns && len(c.turns) > len(c.served)
 	for _, t := range c.served {
 		d.lastTurn = max(d.lastTurn, c.now) + 1
 		t.served = d.lastTurn
@@ -131,6 +115,9 @@ func (d *dispatcher) room() (free int, suspects state.Suspects) {
 func (d *dispatcher) start(c *claim, began time.Time, committed bool) {
 	for _, a := range c.attempts {
 		a.inDoubt = !committed
+		if a.ReplacedIn > 0 {
+			a.replacedAt = time.Now().Add(a.ReplacedIn)
+		}
 		a.awaitsRenewal = committed && a.Suspicion == state.SuspectAlone
 	}
 	d.held.add(c.attempts, began, d.config.Lease)

@@ -132,3 +132,42 @@ func ExampleNode_Pause() {
 	fmt.Println(tasks[0].Key, tasks[0].Status, tasks[0].Next.Format("Jan 2 15:04 MST"))
 	// Output: report/sales paused Jan 1 06:00 UTC
 }
+
+func ExampleAgain() {
+	ctx := context.Background()
+	node, _, shutdown := exampleNode(ctx)
+	defer shutdown()
+	batches, drained := []string{"first", "second"}, make(chan struct{})
+	drain, err := durable.Handle(node, "drain", func(context.Context, struct{}) error {
+		if len(batches) == 0 {
+			close(drained)
+			return nil
+		}
+		fmt.Println("processed the", batches[0], "batch")
+		batches = batches[1:]
+		return durable.Again(0)
+	})
+	check(err)
+	check(drain.Schedule(ctx, "drain", trigger.After(0), struct{}{}))
+	<-drained
+	// Output:
+	// processed the first batch
+	// processed the second batch
+}
+
+func ExampleShardParams() {
+	ctx := context.Background()
+	node, _, shutdown := exampleNode(ctx)
+	defer shutdown()
+	done := make(chan string)
+	settle, err := durable.Handle(node, "settle", func(ctx context.Context, _ struct{}) error {
+		run, _ := durable.RunFrom(ctx)
+		done <- run.Param
+		return nil
+	}, durable.Limit(1)) // One city at a time, in the whole cluster.
+	check(err)
+	check(settle.Schedule(ctx, "settle", trigger.After(0), struct{}{}, durable.ShardParams("Beijing", "Shanghai")))
+
+	fmt.Println(slices.Sorted(slices.Values([]string{<-done, <-done})))
+	// Output: [Beijing Shanghai]
+}

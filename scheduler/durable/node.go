@@ -33,8 +33,9 @@ type Node struct {
 	held heldAttempts
 
 	mayClaim, mayReport, mayAnnounce signal
-	reportFailed                     atomic.Bool // The reporter's last transaction failed.
-	announcing                       sync.Mutex  // keeps an older announcement from overwriting a newer
+	reportFailed                     atomic.Bool               // The reporter's last transaction failed.
+	heartbeatFailed                  atomic.Pointer[time.Time] // when it last did
+	announcing                       sync.Mutex                // keeps an older announcement from overwriting a newer
 
 	stop             func()
 	stopping         <-chan struct{} // closed by stop: the node claims no more

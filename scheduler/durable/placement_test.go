@@ -112,7 +112,7 @@ func TestBroadcastOutlastsANodeThatLeaves(t *testing.T) {
 		inBubble(t, func(b *bubble) {
 			cs := newCalls()
 			nodes, h := b.cluster(cs, names...)
-			schedule(b.T, h, "k", now, durable.Broadcast(), durable.Retry(scheduler.RetryPolicy{Attempts: 2, Delay: 100 * ms}))
+			schedule(b.T, h, "k", now, durable.Broadcast(), durable.Retry(scheduler.RetryPolicy{Attempts: 2, Delay: time.Hour, MaxDelay: time.Hour}))
 			for _, c := range cs.take(b.T, len(names)) {
 				c.end(map[string]error{"b": errDown}[c.node])
 			}
@@ -123,6 +123,7 @@ func TestBroadcastOutlastsANodeThatLeaves(t *testing.T) {
 			assert.Empty(b, cs)
 			assert.Equal(b, durable.Failed, later["c"].task("k").Status)
 			assert.True(b, strings.HasSuffix(later["c"].outcomes("k"), " lost"))
+			assert.Equal(b, "b", later["c"].history("k")[len(names)].Node)
 			require.NoError(b, later["c"].RetryFailed(b.Context(), "k", time.Time{}))
 			assert.Equal(b, len(names)-1, cs.next(b.T).Shard, "another node repeats the part")
 		})
@@ -158,7 +159,7 @@ func TestPinnedTaskWaitsVisiblyForItsNodes(t *testing.T) {
 		b.sleepUntil(5 * time.Second)
 		assert.Empty(b, cs)
 		assert.Equal(b, []string{"k"}, nodes["web"].keys(durable.TaskQuery{Stranded: true}))
-		assert.Contains(b, nodes["web"].log.String(), "no live node can run some tasks")
+		assert.Contains(b, nodes["web"].log.String(), "wait for the nodes of their OnNodes")
 
 		b.cluster(cs, "gpu-2", "other")
 		for _, c := range cs.take(b.T, 2) {
@@ -258,4 +259,37 @@ func TestPlacementTags(t *testing.T) {
 		}{job})
 		assert.ErrorContains(b, err, "Broadcast and Shards")
 	})
+}
+
+func TestBroadcastAfterAnOutageReachesEveryNode(t *testing.T) {
+	inBubble(t, func(b *bubble) {
+		cs := newCalls()
+		var m *member
+		for _, name := range []string{"a", "b", "c"} {
+			m = memory.joinWith(b.T, setup{db: b.db, Config: durable.Config{Node: name, Lease: 15 * time.Second}})
+			schedule(b.T, cs.handler(m), "k", trigger.At(b.epoch.Add(10*time.Second)), durable.Broadcast())
+			time.Sleep(70 * ms)
+		}
+		m.exec("ALTER TABLE tickwheel_nodes RENAME TO away")
+		b.sleepUntil(21 * time.Second)
+		m.exec("ALTER TABLE away RENAME TO tickwheel_nodes")
+		assert.Equal(b, 3, cs.next(b.T).Shards)
+	})
+}
+
+func TestOffersToAFullNodeDoNotLoseWorkersToALowerPriority(t *testing.T) {
+	for _, shards := range []int{1, 6} {
+		inBubble(t, func(b *bubble) {
+			cs := newCalls()
+			schedule(b.T, cs.handler(b.node("full", scheduler.Config{Workers: 1})), "long", now)
+			cs.next(b.T)
+			h := cs.handler(b.node("free", scheduler.Config{Workers: 12}))
+			soon := trigger.After(time.Second)
+			scheduleMany(b.T, h, "low", 12, soon, durable.Priority(-2))
+			scheduleMany(b.T, h, "high", 12/shards, soon, durable.Priority(2), durable.Shards(shards))
+			for _, c := range cs.take(b.T, 12) {
+				assert.Contains(b, c.Key, "high")
+			}
+		})
+	}
 }

@@ -93,6 +93,9 @@ func (r *reporter) reportsFor(attempts []*attempt) []report {
 			r.held.remove(a) // Others will repeat it, so Shutdown need not wait.
 		case result != nil:
 			results = append(results, report{attempt: a, ended: result})
+		case !a.replacedAt.IsZero() && !now.Before(a.replacedAt) && a.canceled() == nil:
+			a.replacedAt = time.Time{}
+			fallthrough
 		case a.awaitsRenewal, age >= lease/3 && a.keepsLease():
 			renewals = append(renewals, report{attempt: a})
 		}

@@ -41,7 +41,8 @@ func Rate(n int, per time.Duration) Option {
 
 // Again is what a handler returns to be called again after d, for the same run. That uses no
 // attempt, is no failure and adds nothing to the history. Between the calls the run waits in
-// the database, and holds no worker. [Timeout] applies to each call.
+// the database, and holds no worker. [Timeout] applies to each call. It may be wrapped, but
+// joined to another error it is a failure.
 func Again(d time.Duration) error { return againError{d} }
 
 type againError struct{ delay time.Duration }
@@ -50,11 +51,22 @@ func (e againError) Error() string {
 	return fmt.Sprintf("durable: call again after %v", e.delay)
 }
 
-// asAgain returns the result of Again that err wraps, or nil.
+// asAgain returns the result of Again that err wraps. It returns nil if there is none, or if
+// another error is joined to it, which must not be lost.
 func asAgain(err error) *againError {
 	defer func() { _ = recover() }() // Unwrapping is user code. An error that panics at it is a plain failure.
-	if again, found := errors.AsType[againError](err); found {
-		return &again
+	for ; err != nil; err = unwrapOnly(err) {
+		if again, isAgain := err.(againError); isAgain { //nolint:errorlint // errors.As would search joined errors.
+			return &again
+		}
 	}
 	return nil
+}
+
+// unwrapOnly returns the error that err wraps, unless it wraps several.
+func unwrapOnly(err error) error {
+	if joined, isJoined := err.(interface{ Unwrap() []error }); isJoined && len(joined.Unwrap()) == 1 {
+		return joined.Unwrap()[0]
+	}
+	return errors.Unwrap(err)
 }

@@ -345,3 +345,29 @@ func TestOptionsThatMakeNoSenseAreNamedAndNothingIsStored(t *testing.T) {
 		assert.Empty(b, m.keys(durable.TaskQuery{}))
 	})
 }
+
+func TestSaturatedLimitLeavesAPlaceForWorkThatOnlyAPeerCanRun(t *testing.T) {
+	inBubble(t, func(b *bubble) {
+		var here, there gauge
+		h := handle(b.node("a", scheduler.Config{}), "work", here.job(100*ms), durable.Limit(2))
+		schedule(b.T, h, "stranded", now, durable.OnNodes("nobody"), durable.Priority(2))
+		scheduleMany(b.T, h, "k", 100, now)
+		handle(b.node("b", scheduler.Config{}), "work", there.job(100*ms), durable.Limit(2))
+		b.sleepUntil(950 * ms)
+		_, starts := here.read()
+		assert.Len(b, starts, 20, "no place is left for a node that is not there")
+		schedule(b.T, h, "pinned", now, durable.OnNodes("b"), durable.Priority(1))
+		b.sleepUntil(1500 * ms)
+		assert.Equal(b, durable.Finished, b.node("c", scheduler.Config{}).task("pinned").Status)
+	})
+}
+
+func TestReplaceIsOnTimeUnderAFullLimit(t *testing.T) {
+	inBubble(t, func(b *bubble) {
+		cs := newCalls()
+		h := cs.handler(memory.joinWith(b.T, setup{db: b.db}), durable.Limit(1))
+		schedule(b.T, h, "k", trigger.FixedRate(2*time.Second), durable.OnOverlap(scheduler.OverlapReplace))
+		assert.Equal(b, durable.ErrInterrupted, cs.next(b.T).awaitCause(b.T))
+		assert.LessOrEqual(b, time.Since(b.epoch), 2250*ms)
+	})
+}

@@ -72,7 +72,7 @@ func (w *strandedWatch) logStranded(s *store.Session, queues []string) error {
 	bySubject := map[string][]string{}
 	for _, queue := range queues {
 		rules, _ := state.ParseQueue(queue)
-		subject := (&state.Queue{Handler: rules.Handler, Declared: rules.Declared}).String()
+		subject := (&state.Queue{Handler: rules.Handler, Declared: rules.Declared, OnNodes: rules.OnNodes}).String()
 		bySubject[subject] = append(bySubject[subject], queue)
 	}
 	before := w.nextLine
@@ -94,7 +94,9 @@ func (w *strandedWatch) logStranded(s *store.Session, queues []string) error {
 		if len(keys) >= maxStrandedCount {
 			count.Key = "count_at_least"
 		}
-		if rules, _ := state.ParseQueue(subject); rules.Declared != "" {
+		if rules, _ := state.ParseQueue(subject); len(rules.OnNodes) > 0 {
+			w.log.warnAboutTask("", "durable: some tasks wait for the nodes of their OnNodes", "handler", rules.Handler, count, "first_key", key)
+		} else if rules.Declared != "" {
 			w.log.warnAboutTask("", "durable: no live node declares a task and can run it", "key", key)
 		} else {
 			w.log.warnAboutTask("", "durable: no live node can run some tasks", "handler", rules.Handler, count, "first_key", key)

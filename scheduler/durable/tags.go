@@ -30,6 +30,9 @@ var tagKeys = map[string]func(value string) (tagOption, error){
 		}
 		return asTag(Option{})
 	},
+	"limit": func(string) (tagOption, error) {
+		return nil, errors.New("a limit belongs to a handler, so give Limit to Handle; a count of firings belongs in the trigger")
+	},
 	"shards":   numberTag(Shards, 1, state.MaxShards),
 	"priority": numberTag(Priority, -state.MaxPriority, state.MaxPriority),
 	"shardParams": func(value string) (tagOption, error) {

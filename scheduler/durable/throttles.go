@@ -14,7 +14,7 @@ import (
 const minRateWait = 25 * time.Millisecond
 
 // throttles holds the usage of the throttled jobs whose rows a claim has locked.
-type throttles map[*share]*lockedUsage
+type throttles map[*jobState]*lockedUsage
 
 type lockedUsage struct {
 	state.Usage
@@ -22,11 +22,11 @@ type lockedUsage struct {
 }
 
 // lockThrottles locks the rows of the turns' throttled jobs, and reports whether another node had one.
-func lockThrottles(s *store.Session, turns []*turn, nodeID string, now state.Instant) (locked throttles, outrun bool, err error) {
-	handlers := map[string]*share{}
+func lockThrottles(s *store.Session, turns []*turn, nodeID string, now state.Instant) (locked throttles, lostRace bool, err error) {
+	handlers := map[string]*jobState{}
 	for _, t := range turns {
 		if t.throttle != (state.Throttle{}) {
-			handlers[t.Handler] = t.share
+			handlers[t.Handler] = t.jobState
 		}
 	}
 	locked = throttles{}
@@ -50,18 +50,22 @@ func lockThrottles(s *store.Session, turns []*turn, nodeID string, now state.Ins
 	return locked, len(handlers) > 0, nil
 }
 
-// room returns how many attempts of a job its throttle lets the claim start.
-func (ts throttles) room(job *share, now state.Instant) int {
+// room returns how many attempts of a turn its job's throttle lets the claim start.
+func (ts throttles) room(t *turn, now state.Instant) int {
 	switch {
-	case job.throttle == state.Throttle{}:
+	case t.throttle == state.Throttle{}:
 		return math.MaxInt
-	case ts[job] == nil:
+	case ts[t.jobState] == nil:
 		return 0
 	}
-	return job.throttle.Room(ts[job].Usage, now)
+	usage := ts[t.jobState].Usage
+	if t.yields {
+		usage.Places++
+	}
+	return t.throttle.Room(usage, now)
 }
 
-func (ts throttles) start(job *share, attempts int, now state.Instant) {
+func (ts throttles) start(job *jobState, attempts int, now state.Instant) {
 	if usage := ts[job]; usage != nil {
 		usage.Usage = job.throttle.Start(usage.Usage, attempts, now)
 	}
@@ -84,8 +88,8 @@ func (ts throttles) holdBack(now state.Instant) state.Instant {
 	earliest := state.Instant(math.MaxInt64)
 	for job, usage := range ts {
 		if next := job.throttle.NextStart(usage.Usage, now); next > now {
-			job.heldUntil = max(next, now.Add(minRateWait))
-			earliest = min(earliest, job.heldUntil)
+			job.rateWaitUntil = max(next, now.Add(minRateWait))
+			earliest = min(earliest, job.rateWaitUntil)
 		}
 	}
 	return earliest

@@ -2,6 +2,7 @@ package durable
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/tickwheel/tickwheel/scheduler/durable/internal/state"
@@ -11,12 +12,12 @@ import (
 // This file decides in which order a node serves the queues that are due. Higher priorities go
 // first. Within a priority the jobs take turns, and the one that has waited longest goes first.
 
-// A share is what the dispatcher knows of one job's use of the node.
-type share struct {
+// A jobState is what the dispatcher knows of one job's use of the node.
+type jobState struct {
 	state.Job
-	served       state.Instant // when it last had a turn
-	backlogSince state.Instant // since when its turns have left due rows behind, if they do
-	heldUntil    state.Instant // Its rate allows no start before this.
+	served        state.Instant // when it last had a turn
+	backlogSince  state.Instant // since when its turns have left due rows behind, if they do
+	rateWaitUntil state.Instant // Its rate allows no start before this.
 
 	// These are set afresh for each claim.
 	throttle  state.Throttle
@@ -26,86 +27,107 @@ type share struct {
 
 // A turn is the due queues that one job has at one priority.
 type turn struct {
-	*share
+	*jobState
 	priority int
 	queues   []dueQueue
-	first    state.Instant // when the earliest of their rows fell due
+
+	// yields makes the turn leave one place of its limit to a peer. A node is the first to know when
+	// its own places are free, and would otherwise keep them all.
+	yields bool
+
+	first state.Instant // when the earliest of their rows fell due
 }
 
 // A dueQueue is a queue in which the node has something to claim.
 type dueQueue struct {
 	store.Head
-	rules state.Queue
+	rules  state.Queue
+	isLost bool // Its rows are a broadcast's runs whose node is gone. They end now, whenever they wake.
 }
 
-// A survey is what a poll has found.
-type survey struct {
-	now   state.Instant
-	heads []store.Head
-	peers []state.Node // read only if a run that is meant for other nodes is overdue
-}
-
-// A plan is what a node makes of a survey.
+// A plan is what a node makes of a poll.
 type plan struct {
 	turns    []*turn
 	nextPoll state.Instant
+
+	// offeredPriority is the highest of the runs that wait for peers, and may come back to this node.
+	offeredPriority int
 }
 
-func (d *dispatcher) plan(found *survey, self *state.Node, suspects *state.Suspects) plan {
-	type turnKey struct {
-		state.Job
-		priority int
-	}
-	p, turns := plan{nextPoll: found.now.Add(d.poll)}, map[turnKey]*turn{}
-	for _, head := range found.heads {
-		if head.Wake > p.nextPoll {
+func (d *dispatcher) plan(heads []store.Head, now state.Instant, self *state.Node, suspects *state.Suspects) plan {
+	p := plan{nextPoll: now.Add(d.poll), offeredPriority: -state.MaxPriority}
+	var due, elsewhere []dueQueue
+	for _, head := range heads {
+		rules, known := d.parseQueue(head.Queue)
+		q := dueQueue{Head: head, rules: rules}
+		switch {
+		case !known, suspects.Room(rules.Suspicion, 1) <= 0:
+			continue
+		case !self.Takes(&rules), rules.IsForOthers(self) && !d.isOrphaned(&rules, now):
+			elsewhere = append(elsewhere, q)
 			continue
 		}
-		rules, known := state.ParseQueue(head.Queue)
-		if !known || !self.Takes(&rules) || suspects.Room(rules.Suspicion, 1) <= 0 {
-			continue
+		q.isLost = rules.ReservedFor != "" && rules.ReservedFor != self.ID
+		wake := head.Wake.Add(self.Delay(&rules))
+		if q.isLost {
+			wake = now
+		} else if head.Wake <= now && now < wake {
+			p.offeredPriority = max(p.offeredPriority, rules.Priority)
 		}
-		share := d.shareOf(self.JobOf(&rules))
-		if wake := max(head.Wake.Add(self.Delay(&rules)), share.heldUntil); wake > found.now {
+		if wake = max(wake, d.stateOf(self.JobOf(&rules)).rateWaitUntil); wake > now {
 			p.nextPoll = min(p.nextPoll, wake)
-			continue
+		} else {
+			due = append(due, q)
 		}
-		if self.IsBystander(&rules) && !rules.IsDeserted(found.peers) {
-			continue
-		}
-		key := turnKey{share.Job, rules.Priority}
-		if turns[key] == nil {
-			turns[key] = &turn{share: share, priority: rules.Priority, first: head.Wake}
-		}
-		t := turns[key]
-		t.queues, t.first = append(t.queues, dueQueue{head, rules}), min(t.first, head.Wake)
+	}
+	if len(due) > 0 {
+		// A node with work waiting is not idle, so it can afford to look more often.
+		p.nextPoll = min(p.nextPoll, now.Add(d.poll/2))
 	}
 
-	// Every room is set before any is used, since the turns of one job have one share.
 	bound := d.boundOfOneJob()
-	for _, t := range turns {
+	for _, t := range d.turnsOf(due, self) {
 		t.throttle, t.executing = d.jobs.throttleOf(t.Job), d.held.executingOf(t.Job)
-		t.room = min(bound, cmp.Or(t.throttle.Limit, bound)) - t.executing
-		slices.SortFunc(t.queues, compareQueues)
-	}
-	for _, t := range turns {
+		t.room = min(bound, cmp.Or(t.throttle.Limit, bound)) - t.executing // A full limit needs no claim to tell.
+		t.yields = t.throttle.Limit > 0 && slices.ContainsFunc(elsewhere, func(q dueQueue) bool { return d.goesBefore(&q, t, now) })
 		if t.room > 0 {
 			p.turns = append(p.turns, t)
 		}
 	}
-	if len(turns) > 0 {
-		// A node with work waiting is not idle, so it can afford to look more often.
-		p.nextPoll = min(p.nextPoll, found.now.Add(d.poll/2))
-	}
-	slices.SortFunc(p.turns, compareTurns)
 	return p
 }
 
-func (d *dispatcher) shareOf(job state.Job) *share {
-	if d.shares[job] == nil {
-		d.shares[job] = &share{Job: job}
+// turnsOf groups queues into turns, in the order in which they are to be served.
+func (d *dispatcher) turnsOf(due []dueQueue, self *state.Node) []*turn {
+	type turnKey struct {
+		state.Job
+		priority int
 	}
-	return d.shares[job]
+	turns := map[turnKey]*turn{}
+	slices.SortFunc(due, compareQueues)
+	for _, q := range due {
+		key := turnKey{self.JobOf(&q.rules), q.rules.Priority}
+		if turns[key] == nil {
+			turns[key] = &turn{jobState: d.stateOf(key.Job), priority: key.priority, first: q.Wake}
+		}
+		t := turns[key]
+		t.queues, t.first = append(t.queues, q), min(t.first, q.Wake)
+	}
+	return slices.SortedFunc(maps.Values(turns), compareTurns)
+}
+
+// goesBefore reports whether a queue that only peers serve has a run of the turn's handler that
+// should start before the turn's.
+func (d *dispatcher) goesBefore(q *dueQueue, t *turn, now state.Instant) bool {
+	ranksHigher := cmp.Or(cmp.Compare(q.rules.Priority, t.priority), cmp.Compare(t.first, q.Wake)) > 0
+	return q.rules.Handler == t.Handler && q.Wake <= now && ranksHigher && !d.isOrphaned(&q.rules, now)
+}
+
+func (d *dispatcher) stateOf(job state.Job) *jobState {
+	if d.states[job] == nil {
+		d.states[job] = &jobState{Job: job}
+	}
+	return d.states[job]
 }
 
 // boundOfOneJob returns how many workers one job may have. It leaves a tenth to the others, if
@@ -138,8 +160,8 @@ func compareQueues(a, b dueQueue) int {
 	return cmp.Compare(rank(a), rank(b))
 }
 
-// spreads reports whether the job's tasks are offered to peers. Every node soon finds a lasting
+// offers reports whether the job's tasks are offered to peers. Every node soon finds a lasting
 // backlog for itself, and a throttled job gains nothing from more nodes.
-func (s *share) spreads(now state.Instant) bool {
+func (s *jobState) offers(now state.Instant) bool {
 	return s.throttle == state.Throttle{} && (s.backlogSince == 0 || now < s.backlogSince.Add(state.OfferTime))
 }

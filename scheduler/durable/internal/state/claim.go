@@ -13,6 +13,10 @@ type Claim struct {
 	Lease time.Duration
 	Peers []Node // the live nodes, in the same order on every node; needed only if a task NeedsPeers
 
+	// PeersInDoubt says that the node is just back from an outage. Peers may then lack nodes that
+	// are about to be back too, so a broadcast waits.
+	PeersInDoubt bool
+
 	// MinFence is above the fences of the node's claims that failed. Such a claim is reported as
 	// if it had been committed, so a later one must not issue the same lease.
 	MinFence int64
@@ -25,7 +29,8 @@ type Claim struct {
 	Turn      Turn
 	FreeBytes int // of arguments
 	Suspects  Suspects
-	Dealt     int // tasks that the node has dealt to itself or a peer, in all its claims
+	Rotation  int // It picks the next node to offer a task to, and goes on from claim to claim.
+	Offers    int // tasks and runs that the claim has offered to peers
 
 	Attempts []Attempt
 	Declined []Declined
@@ -37,7 +42,7 @@ type Turn struct {
 	Room      int  // how many more attempts may start
 	Executing int  // the job's attempts on the node
 	Limited   bool // Each attempt takes a place.
-	Spreads   bool // Peers are offered their share of the tasks.
+	Offering  bool // Peers are offered their share of the tasks.
 }
 
 // Attempt is a run that a claim has leased.
@@ -54,6 +59,9 @@ type Attempt struct {
 	Args      Args
 	Timeout   time.Duration
 	Suspicion Suspicion
+
+	// ReplacedIn is how soon OverlapReplace is to interrupt the run, or zero for never.
+	ReplacedIn time.Duration
 }
 
 // Declined is a task that a claim has left for other nodes.
@@ -71,8 +79,8 @@ func (c *Claim) Full() bool { return c.Turn.Room <= 0 || c.FreeBytes <= 0 }
 // NeedsPeers reports whether Claim may need Claim.Peers.
 func (t *Task) NeedsPeers(c *Claim) bool {
 	f := t.Firing
-	isShared := t.options.Shards > 1 || t.options.Broadcast || f != nil && (f.Run == nil || len(f.Nodes) > 0 || f.Definition != nil)
-	return t.Unreadable != nil || t.Declared || t.locationChanged() || isShared || len(t.Retries) > 0 || t.mayOffer(c)
+	choosesNodes := t.options.Shards > 1 || t.HasRunRows() || t.broadcasts() || len(t.Retries) > 0 || t.mayOffer(c)
+	return choosesNodes || t.Unreadable != nil || t.Declared || t.locationChanged() || f != nil && f.Definition != nil
 }
 
 // Claim does whatever has fallen due for the task and for those of its runs that have been
@@ -82,7 +90,7 @@ func (t *Task) Claim(c *Claim) {
 		t.decline(c, reason)
 		return
 	}
-	if t.mayOffer(c) && t.offer(c) {
+	if c.PeersInDoubt && t.broadcasts() || t.mayOffer(c) && t.offer(c) {
 		return
 	}
 	t.followLocation(c)
@@ -94,7 +102,7 @@ func (t *Task) Claim(c *Claim) {
 			t.expire(run)
 		}
 	}
-	t.endDesertedRuns(c)
+	t.endOrphanedRuns(c)
 	t.applyOverlap()
 	if c.HasHandler(t.Definition.Handler, t.Key) {
 		t.fire(c)
@@ -105,7 +113,7 @@ func (t *Task) Claim(c *Claim) {
 	if !c.HasHandler(t.firingDefinition().Handler, t.Key) {
 		// A deploy has replaced the handler that the firing began with. The firing must not wait
 		// for it once the last node that has it is gone.
-		if q := t.firingQueue(); q.FiringHandler != "" && !q.IsDeserted(c.Peers) {
+		if q := t.firingQueue(); q.FiringHandler != "" && !q.IsOrphaned(c.Peers) {
 			return
 		}
 		t.releaseFiringDefinition()
@@ -177,7 +185,7 @@ func (t *Task) leaseRuns(c *Claim) {
 			continue
 		}
 		q := t.runQueue(run)
-		if !c.Node.IsBystander(&q) && c.Suspects.Room(q.Suspicion, c.Turn.Room) > 0 && run.Wake.Add(c.Node.Delay(&q)) <= t.now {
+		if !q.IsForOthers(c.Node) && c.Suspects.Room(q.Suspicion, c.Turn.Room) > 0 && run.Wake.Add(c.Node.Delay(&q)) <= t.now {
 			t.lease(run, c)
 		}
 	}
@@ -212,7 +220,7 @@ func (t *Task) lease(run *Run, c *Claim) {
 	c.Attempts = append(c.Attempts, Attempt{
 		Lease: Lease{run.Shard, run.Fence, run.Owner},
 		Key:   t.Key, Due: t.Firing.Due.In(t.DueZone()), Number: run.Attempt, Shards: t.Firing.ShardCount(),
-		Param: run.Param, Job: c.Turn.Job, Limited: c.Turn.Limited,
+		Param: run.Param, Job: c.Turn.Job, Limited: c.Turn.Limited, ReplacedIn: t.replacedIn(),
 		Handler: definition.Handler, Args: definition.Args, Timeout: t.firingPolicy().Timeout, Suspicion: run.suspicion(),
 	})
 }

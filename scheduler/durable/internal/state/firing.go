@@ -21,8 +21,8 @@ type Firing struct {
 	Shards     int  `json:"shards,omitzero"`
 	Unfinished int  `json:"unfinished,omitzero"`
 
-	// Nodes has the ID of each shard's node, in a broadcast.
-	Nodes []string `json:"nodes,omitempty"`
+	// Nodes has each shard's node, in a broadcast.
+	Nodes []Member `json:"nodes,omitempty"`
 
 	Failed []int          `json:"failed,omitempty"` // the shards that have failed for good
 	Params map[int]string `json:"params,omitempty"` // of those that have one
@@ -100,7 +100,7 @@ func (t *Task) beginNext(claim *Claim) {
 func (t *Task) beginAllShards(c *Claim, f *Firing) {
 	count := t.options.Shards
 	if t.options.Broadcast {
-		f.Nodes = t.takers(c)
+		f.Nodes = c.takers(t.baseQueue())
 		count = len(f.Nodes)
 	}
 	runs := make([]*Run, count)
@@ -242,4 +242,12 @@ func (t *Task) endFiring() {
 	t.releaseFiringDefinition()
 	t.Firing = nil
 	t.plan()
+}
+
+// replacedIn returns how soon the next firing is to interrupt the one under way, or zero for never.
+func (t *Task) replacedIn() time.Duration {
+	if t.options.Overlap != policy.OverlapReplace || t.overlapAt() == 0 {
+		return 0
+	}
+	return max(t.overlapAt().In(time.UTC).Sub(t.now.In(time.UTC)), 1)
 }

@@ -43,32 +43,22 @@ func (n *Node) Declares(digest string) bool {
 
 // Delay returns how long after its wake time the node may take a row of a queue.
 func (n *Node) Delay(q *Queue) time.Duration {
-	if q.OfferedTo != "" && q.OfferedTo != n.ID || n.IsBystander(q) {
+	if q.OfferedTo != "" && q.OfferedTo != n.ID {
 		return OfferTime
 	}
 	return 0
 }
 
-// IsBystander reports whether a queue that the node takes is meant for others: it is reserved
-// for one, or its firing began with a handler that the node lacks. A bystander steps in only
-// when the queue is deserted.
-func (n *Node) IsBystander(q *Queue) bool {
+// IsForOthers reports whether a queue that a node takes is meant for other nodes: it is reserved
+// for one, or its firing began with a handler that this one lacks. The node steps in only when
+// the queue is orphaned.
+func (q *Queue) IsForOthers(n *Node) bool {
 	return q.ReservedFor != "" && q.ReservedFor != n.ID || q.FiringHandler != "" && !n.handles(q.FiringHandler)
 }
 
-// IsDeserted reports whether all the live nodes that take the queue are bystanders.
-func (q *Queue) IsDeserted(live []Node) bool {
-	return !slices.ContainsFunc(live, func(n Node) bool { return n.Takes(q) && !n.IsBystander(q) })
-}
-
-// takers returns the IDs of those nodes that take the queue.
-func (q *Queue) takers(nodes []Node) (ids []string) {
-	for i := range nodes {
-		if nodes[i].Takes(q) {
-			ids = append(ids, nodes[i].ID)
-		}
-	}
-	return ids
+// IsOrphaned reports whether none of the live nodes takes the queue and is meant to.
+func (q *Queue) IsOrphaned(live []Node) bool {
+	return !slices.ContainsFunc(live, func(n Node) bool { return n.Takes(q) && !q.IsForOthers(&n) })
 }
 
 // Job names a handler, or else the job that is declared under the key with the given

@@ -89,11 +89,6 @@ func ParseQueue(text string) (Queue, bool) {
 	return q, q.String() == text
 }
 
-// MayHaveBystanders is a quick test of a queue's text, which spares most queues their parsing.
-func MayHaveBystanders(text string) bool {
-	return strings.Contains(text, "reserved_for=") || strings.Contains(text, "firing_handler=")
-}
-
 // taskQueue returns the queue of the task's row.
 func (t *Task) taskQueue() Queue {
 	if t.Firing != nil && t.Firing.Run != nil {
@@ -105,7 +100,7 @@ func (t *Task) taskQueue() Queue {
 func (t *Task) runQueue(run *Run) Queue {
 	q := t.firingQueue()
 	if run.waiting() {
-		q.OfferedTo, q.ReservedFor, q.Suspicion = run.OfferedTo, t.Firing.nodeOf(run.Shard), run.suspicion()
+		q.OfferedTo, q.ReservedFor, q.Suspicion = run.OfferedTo, t.Firing.nodeOf(run.Shard).ID, run.suspicion()
 	}
 	return q
 }

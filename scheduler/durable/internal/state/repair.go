@@ -27,7 +27,7 @@ type FailedFiring struct {
 
 	// These are as in Firing.
 	Params map[int]string `json:"params,omitempty"`
-	Nodes  []string       `json:"nodes,omitempty"`
+	Nodes  []Member       `json:"nodes,omitempty"`
 }
 
 // RetryFailed asks for a firing that repeats the failed shards. It adds nothing while a
@@ -122,7 +122,7 @@ func (t *Task) beginRepair(c *Claim) {
 		for i, shard := range failed.Failed {
 			runs[i] = &Run{Shard: shard, Param: failed.Params[shard], Wake: t.now}
 		}
-		f := &Firing{Due: failed.Due, Zone: failed.Zone, Cause: causeRetry, SparesNext: true, Nodes: liveOnly(failed.Nodes, t.takers(c))}
+		f := &Firing{Due: failed.Due, Zone: failed.Zone, Cause: causeRetry, SparesNext: true, Nodes: liveOnly(failed.Nodes, c.takers(t.baseQueue()))}
 		t.begin(f, failed.Shards, runs)
 		return
 	}

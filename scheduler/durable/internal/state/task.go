@@ -115,8 +115,13 @@ func (t *Task) IsDamaged() bool { return errors.Is(t.stateErr, errDamaged) }
 // Now returns the database's time at which the task was read.
 func (t *Task) Now() Instant { return t.now }
 
-// Shards returns how many runs each further firing will have.
-func (t *Task) Shards() int { return t.options.Shards }
+// Shards returns how many runs each further firing will have or, of a broadcast, the one under way has.
+func (t *Task) Shards() int {
+	if t.options.Broadcast && t.Firing != nil {
+		return t.Firing.ShardCount()
+	}
+	return t.options.Shards
+}
 
 // Wake returns when a node must next look at the task's row, if ever.
 func (t *Task) Wake() Instant {
