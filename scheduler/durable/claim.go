@@ -13,8 +13,10 @@ const (
 	// maxClaimBytes bounds the arguments that one claim reads, to within one task's.
 	maxClaimBytes = 8 << 20
 
-	// A claim is divided among at most maxFullTurns jobs that have a backlog, which bounds its statements.
-	maxFullTurns = 16
+	// A claim is divided among at most maxFullTurns jobs that have a backlog, which bounds its
+	// statements. While runs end as fast as they are claimed, turns come round again so soon
+	// that fewer will do.
+	maxFullTurns, maxFullTurnsOfShortRuns = 16, 4
 )
 
 // A claim is one transaction in which a node locks due rows and leases their runs.
@@ -22,11 +24,12 @@ type claim struct {
 	node *Node
 	self *state.Node
 	plan
-	size     int // in rows, and in attempts
-	spare    int // workers that a priority below offeredPriority may take
-	suspects state.Suspects
-	rotation int
-	minFence int64
+	size      int // in rows, and in attempts
+	fullTurns int // see maxFullTurns
+	spare     int // workers that a priority below offeredPriority may take
+	suspects  state.Suspects
+	rotation  int
+	minFence  int64
 
 	claimResult
 }
@@ -99,7 +102,7 @@ func (c *claim) serveTurns(s *store.Session) error {
 		if remaining < 0 {
 			remaining = len(c.turns) - i
 		}
-		portion := max(divideUp(c.left, remaining), divideUp(c.size, maxFullTurns))
+		portion := max(divideUp(c.left, remaining), divideUp(c.size, c.fullTurns))
 		allowed := min(c.roomOf(t), portion, c.left)
 		if t.priority < c.offeredPriority {
 			allowed = min(allowed, c.spare-len(c.Attempts))

@@ -12,6 +12,7 @@ type dispatcher struct {
 	*Node
 	batch     int // rows per claim; it shrinks after a claim that was too large
 	states    map[state.Job]*jobState
+	plans     int           // how many it has made
 	lastTurn  state.Instant // It rises with each turn, even if the clock does not.
 	rotation  int           // see state.Claim
 	minFence  int64         // likewise
@@ -52,7 +53,10 @@ func (d *dispatcher) step() (wait time.Duration) {
 
 	c := &claim{
 		node: d.Node, self: &self, plan: p, size: min(free, d.batch), spare: free - (d.sched.Stats().Workers+1)/2,
-		suspects: suspects, rotation: d.rotation, minFence: d.minFence,
+		fullTurns: maxFullTurns, suspects: suspects, rotation: d.rotation, minFence: d.minFence,
+	}
+	if d.held.justEnded.Swap(0) >= int64(d.maxBatch/2) {
+		c.fullTurns = maxFullTurnsOfShortRuns
 	}
 	began := time.Now()
 	ok := d.background("claim", d.transact, c.run)
@@ -80,7 +84,7 @@ func (d *dispatcher) step() (wait time.Duration) {
 // noteTurns sends the jobs that a claim has served to the back.
 func (d *dispatcher) noteTurns(c *claim) {
 	d.rotation = c.Rotation
-	d.lastPoll.hasMoreTurns = len(c.served) >= maxFullTurns && len(c.turns) > len(c.served)
+	d.lastPoll.hasMoreTurns = len(c.served) >= c.fullTurns && len(c.turns) > len(c.served)
 	for _, t := range c.served {
 		d.lastTurn = max(d.lastTurn, c.now) + 1
 		t.served = d.lastTurn
@@ -94,12 +98,12 @@ func (d *dispatcher) noteTurns(c *claim) {
 
 // room returns how many runs the node can start at once, and the suspects that it has.
 func (d *dispatcher) room() (free int, suspects state.Suspects) {
-	held, ended, suspects := d.held.count()
+	held, unrecorded, suspects := d.held.count()
 	stats := d.sched.Stats()
 	if stats.Workers >= d.maxBatch {
 		// With a pool this large the database is the bottleneck, so claims go on while a batch
 		// of results is being recorded.
-		held -= min(ended, d.maxBatch)
+		held -= min(unrecorded, d.maxBatch)
 	}
 	// A task that is due at once may still be on its way to the scheduler's queue.
 	queued := max(stats.Queued, int(d.held.queued.Load()))

@@ -12,8 +12,9 @@ import (
 
 // heldAttempts is the attempts that a node has claimed and has yet to report as ended.
 type heldAttempts struct {
-	queued  atomic.Int64 // how many of them wait for a worker
-	pending sync.WaitGroup
+	queued    atomic.Int64 // how many of them wait for a worker
+	justEnded atomic.Int64 // how many have ended since the last claim began
+	pending   sync.WaitGroup
 
 	mu           sync.Mutex // guards the rest
 	attempts     map[*attempt]struct{}
@@ -61,6 +62,7 @@ func (h *heldAttempts) stopCounting(a *attempt) {
 		a.counted = false
 		h.executing[a.Job]--
 		h.allExecuting--
+		h.justEnded.Add(1)
 	}
 }
 

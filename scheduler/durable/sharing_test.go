@@ -371,3 +371,19 @@ func TestReplaceIsOnTimeUnderAFullLimit(t *testing.T) {
 		assert.LessOrEqual(b, time.Since(b.epoch), 2250*ms)
 	})
 }
+
+func TestHandlerWithoutABacklogGoesBeforeManyThatHaveOne(t *testing.T) {
+	inBubble(t, func(b *bubble) {
+		m, cs := b.node("a", scheduler.Config{Workers: 1}), newCalls()
+		m.sched.Pause()
+		for _, name := range []string{"a", "b", "c"} {
+			scheduleMany(b.T, cs.named(m, name), name, 5, now)
+		}
+		startOrder(b.T, m, cs, 3)
+		executing := cs.next(b.T)
+		b.sleepUntil(time.Second)
+		schedule(b.T, cs.named(m, "expire"), "order", now)
+		executing.end(nil)
+		assert.Equal(b, "order", cs.next(b.T).Key)
+	})
+}

@@ -10,7 +10,8 @@ import (
 )
 
 // This file decides in which order a node serves the queues that are due. Higher priorities go
-// first. Within a priority the jobs take turns, and the one that has waited longest goes first.
+// first. Within a priority the jobs take turns: those without a backlog first, and then the one
+// that has waited longest.
 
 // A jobState is what the dispatcher knows of one job's use of the node.
 type jobState struct {
@@ -18,6 +19,8 @@ type jobState struct {
 	served        state.Instant // when it last had a turn
 	backlogSince  state.Instant // since when its turns have left due rows behind, if they do
 	rateWaitUntil state.Instant // Its rate allows no start before this.
+
+	duePlan int // the latest plan in which it had a turn
 
 	// These are set afresh for each claim.
 	throttle  state.Throttle
@@ -104,6 +107,7 @@ func (d *dispatcher) turnsOf(due []dueQueue, self *state.Node) []*turn {
 		priority int
 	}
 	turns := map[turnKey]*turn{}
+	d.plans++
 	slices.SortFunc(due, compareQueues)
 	for _, q := range due {
 		key := turnKey{self.JobOf(&q.rules), q.rules.Priority}
@@ -111,6 +115,10 @@ func (d *dispatcher) turnsOf(due []dueQueue, self *state.Node) []*turn {
 			turns[key] = &turn{jobState: d.stateOf(key.Job), priority: key.priority, first: q.Wake}
 		}
 		t := turns[key]
+		if t.duePlan < d.plans-1 {
+			t.backlogSince = 0
+		}
+		t.duePlan = d.plans
 		t.queues, t.first = append(t.queues, q), min(t.first, q.Wake)
 	}
 	return slices.SortedFunc(maps.Values(turns), compareTurns)
@@ -143,6 +151,7 @@ func (d *dispatcher) boundOfOneJob() int {
 func compareTurns(a, b *turn) int {
 	return cmp.Or(
 		cmp.Compare(b.priority, a.priority),
+		cmp.Compare(min(a.backlogSince, 1), min(b.backlogSince, 1)), // Zero is no backlog.
 		cmp.Compare(max(a.first, a.served), max(b.first, b.served)),
 		cmp.Compare(a.first, b.first),
 	)

@@ -64,7 +64,7 @@ func main() {
 	for name := range strings.SplitSeq(*only, ",") {
 		measure, ok := measurements[strings.TrimSpace(name)]
 		if !ok {
-			log.Fatalf("there is no measurement %q", name)
+			check(fmt.Errorf("there is no measurement %q", name))
 		}
 		measure(n)
 	}

@@ -63,15 +63,15 @@ func (r *Reader) Task(row *TaskRow, now Instant) *Task {
 	return t
 }
 
-// StateRow is the part of a task's row that tells whether the row has changed during a firing.
-type StateRow struct{ Address, Key, State string }
+// LockedRow is the part of a task's row that tells whether the row has changed during a firing.
+type LockedRow struct{ Address, Key, State string }
 
 // Reuse makes a task that a claim has written stand for its row again, as of now, and reports
 // false if the row may have changed since. That spares the report of a short run most of its
 // cost, which is reading and decoding the row.
 //
 // While a firing has the task's own definition, every change of that changes the state too.
-func (r *Reader) Reuse(t *Task, row *StateRow, now Instant) bool {
+func (r *Reader) Reuse(t *Task, row *LockedRow, now Instant) bool {
 	if t.written != row.State || t.Firing == nil || t.Firing.Definition != nil || t.HasRunRows() {
 		return false
 	}

@@ -67,8 +67,8 @@ var lockFreeStates = statement{
 }
 
 // LockFreeStates is LockFreeTasks for a caller that knows the rest of each row, unless its state has changed.
-func (s *Session) LockFreeStates(keys []string) ([]state.StateRow, error) {
-	return queryInto(make([]state.StateRow, 0, len(keys)), s, &lockFreeStates, func(row scanner, t *state.StateRow) error {
+func (s *Session) LockFreeStates(keys []string) ([]state.LockedRow, error) {
+	return queryInto(make([]state.LockedRow, 0, len(keys)), s, &lockFreeStates, func(row scanner, t *state.LockedRow) error {
 		return row.Scan(&t.Address, &t.Key, &t.State)
 	}, keys)
 }
