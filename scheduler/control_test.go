@@ -275,7 +275,7 @@ func TestNoRunStartsIfItsTaskEndsWhileTheTriggerIsAsked(t *testing.T) {
 
 func TestAPauseWhileTheTriggerIsAskedLeavesTheFiringDue(t *testing.T) {
 	for misfire, want := range map[Misfire]string{MisfireRunOnce: "run(due 0s)@9s", MisfireSkip: "missed 0s@7s"} {
-		eachPause(t, Config{}, func(r *rig, pause, resume func(*Task)) {
+		eachPause(t, Config{Workers: 1}, func(r *rig, pause, resume func(*Task)) {
 			r.noteEvents(EventMissed)
 			task := r.add(slowTrigger, r.quick("run"), OnMisfire(misfire))
 			r.until(second)

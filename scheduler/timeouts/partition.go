@@ -33,7 +33,7 @@ func locate[K comparable](seed maphash.Seed, key K) (part int, hashed hashedKey[
 		}
 	}()
 	sum := maphash.Comparable(seed, key)
-	if key != key { //nolint:gocritic,staticcheck // Only NaN differs from itself.
+	if key != key { //nolint:gocritic // Only NaN differs from itself.
 		return 0, hashed, errNaN
 	}
 	return int(sum >> (64 - partitionBits)), hashedKey[K]{uint32(sum), key}, nil

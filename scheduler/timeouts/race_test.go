@@ -69,7 +69,7 @@ func TestSetCancelAndExpiryThatRaceOnOneKeyTakeSomeOrder(t *testing.T) {
 					call.d = time.Duration(rapid.IntRange(0, 2).Draw(t, "d"))
 					yields := rapid.IntRange(0, 5).Draw(t, "yields")
 					group.Go(func() {
-						time.Sleep(1)
+						time.Sleep(time.Nanosecond)
 						for range yields {
 							runtime.Gosched()
 						}
