@@ -19,7 +19,13 @@ type spec struct {
 func (s *spec) inZone(zone *time.Location) *spec {
 	wanted := *s
 	wanted.zone = zone
-	return s.scheduler.specs.intern(wanted)
+	cache := &s.scheduler.specs
+	if last := cache.lastInZone.Load(); last != nil && *last == wanted {
+		return last
+	}
+	found := cache.intern(wanted)
+	cache.lastInZone.Store(found)
+	return found
 }
 
 // maxSpecs bounds what a scheduler remembers when every task has options of its own.
@@ -29,6 +35,8 @@ const maxSpecs = 1024
 type specCache struct {
 	known sync.Map // from spec to *spec
 	added atomic.Uint32
+
+	lastInZone atomic.Pointer[spec] // the latest result of inZone, which saves hashing a spec for each Reschedule
 }
 
 func (c *specCache) intern(wanted spec) *spec {
