@@ -37,11 +37,12 @@ type attempt struct {
 	number int // counts from 1 within its run
 
 	// The partition's lock guards the rest.
-	older, newer *attempt // in the task's runList
-	retryIndex   int32    // in the runList's heap, while waiting
-	waiting      bool     // It is a retry that has not started.
-	interrupted  bool
-	returned     bool
+	older, newer  *attempt // in the task's runList
+	retryIndex    int32    // in the runList's heap, while waiting
+	waiting       bool     // It is a retry that has not started.
+	interrupted   bool
+	stopRequested bool // It was a call of the user that interrupted it, and not OverlapReplace.
+	returned      bool
 
 	context *lazyContext // nil until it is needed, unless the task has a Timeout
 }

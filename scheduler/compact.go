@@ -262,7 +262,7 @@ func (w *compactStep) endAttempt(p *partition, took time.Duration) {
 	if t.expanded != nil { // That happened while the success was being reported.
 		full := step{t.expand(), p.scheduler.clock.now()}
 		defer func() { full.requeue(full.now) }()
-		full.endAttempt(t.expanded.compactAttempt, w.started.Add(took), time.Time{})
+		full.endAttempt(t.expanded.compactAttempt, w.started.Add(took), retry{})
 		return
 	}
 	p.running--

@@ -14,7 +14,8 @@ import (
 // EventKind says what an Event reports. Later releases may add kinds.
 type EventKind int
 
-// The kinds of event. Each EventStart is followed by one of the next three.
+// The kinds of event. Each EventStart is followed by one of the next three. If OverlapReplace
+// drops a retry, an EventFailure follows the EventRetry, with the same Attempt and Err and no Elapsed.
 const (
 	EventStart   EventKind = iota + 1 // an attempt starts
 	EventSuccess                      // it returned nil

@@ -141,7 +141,11 @@ func (s *taskState) replaceOldestRun(now time.Time) bool {
 	if action, _ := s.decide(now); action != policy.Replace {
 		return false
 	}
-	s.interrupt(s.runs.oldest, now)
+	oldest := s.runs.oldest
+	oldest.markInterrupted()
+	if oldest.waiting {
+		s.runs.bringForward(oldest, now) // A worker must report the run's failure; see takeRetry.
+	}
 	return true
 }
 

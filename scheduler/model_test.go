@@ -94,7 +94,11 @@ func (m *model) step() bool {
 
 	switch {
 	case overlaps && m.overlap == scheduler.OverlapReplace && !m.runs[0].interrupted:
-		m.interrupt(m.runs[0])
+		oldest := m.runs[0]
+		if !oldest.retryAt.IsZero() {
+			m.report(scheduler.EventFailure, oldest.due, oldest.attempt)
+		}
+		m.interrupt(oldest)
 	case retry >= 0 && !m.paused():
 		m.startAttempt(m.runs[retry])
 	case overlaps && m.overlap == scheduler.OverlapSkip:

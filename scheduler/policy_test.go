@@ -340,3 +340,48 @@ func TestRescheduleMakesNoReplayOfATimeThatPassedDuringTheRun(t *testing.T) {
 		r.want("run@0s", "skipped 2s@5s")
 	})
 }
+
+func TestARetryThatIsReplacedReportsTheFailureOfItsRun(t *testing.T) {
+	start := func(r *rig) *Task {
+		r.noteEvents(EventRetry, EventFailure)
+		r.Subscribe(func(e Event) {
+			if e.Kind == EventFailure {
+				assert.Equal(r.t, 1, e.Attempt)
+				assert.ErrorIs(r.t, e.Err, errBoom)
+			}
+		})
+		result := errBoom
+		task := r.add(trigger.FixedRate(10*second), func(ctx context.Context) error {
+			job := r.job("run", 0, result)
+			result = nil
+			return job(ctx)
+		}, OnOverlap(OverlapReplace), Retry(RetryPolicy{Attempts: 3, Delay: 5 * second}))
+		r.until(2 * second)
+		r.want("run@0s", "retry 0s@0s")
+		return task
+	}
+	eachPause(t, Config{}, func(r *rig, pause, resume func(*Task)) {
+		task := start(r)
+		pause(task)
+		r.until(13 * second)
+		resume(task)
+		r.want("failure 0s@13s", "run(due 10s)@13s")
+		assert.Equal(r.t, 1, task.Info().Failures)
+		assert.Contains(r.t, r.logged(), "run failed")
+	})
+	t.Run("Reschedule", func(t *testing.T) {
+		virtually(t, Config{}, func(r *rig) {
+			assert.NoError(r.t, start(r).Reschedule(trigger.After(second)))
+			r.until(minute)
+			r.want("failure 0s@3s", "run@3s")
+		})
+	})
+	t.Run("full pool", func(t *testing.T) {
+		virtually(t, Config{Workers: 1}, func(r *rig) {
+			start(r)
+			r.after(0, r.job("other", 11*second, nil))
+			r.until(15 * second)
+			r.want("other@2s", "failure 0s@13s", "run(due 10s)@13s")
+		})
+	})
+}

@@ -29,12 +29,22 @@ func (s *taskState) undoStartRun(first *attempt, lastRun, now time.Time) {
 	s.task.partition().running--
 }
 
-// startRetry returns the attempt of the earliest retry, which the caller must execute.
-func (s *taskState) startRetry() *attempt {
-	a := s.runs.retries[0].attempt
-	s.runs.stopWaiting(a)
-	s.task.partition().running++
-	return a
+// takeRetry executes the earliest retry. If OverlapReplace has interrupted that retry, its
+// run fails instead, with the error of the attempt before.
+func (w *step) takeRetry() {
+	r := w.runs.retries[0]
+	a := r.attempt
+	w.runs.stopWaiting(a)
+	w.task.partition().running++
+	if !a.interrupted {
+		w.execute(a, r.at)
+		return
+	}
+	w.failures++
+	now := w.now
+	defer w.endAttempt(a, now, retry{})
+	failed := attempt{task: a.task, due: a.due, number: a.number - 1}
+	w.unlocked(func() { failed.reportOutcome(r.cause, false, now, now) })
 }
 
 // execute calls the job for an attempt that was planned to start at the given time.
@@ -77,19 +87,19 @@ func (w *step) finishAttempt(a *attempt, started time.Time, result *outcome) {
 		w.failures++
 	}
 
-	defer w.endAttempt(a, finished, retryAt)
+	defer w.endAttempt(a, finished, retry{at: retryAt, cause: result.err})
 	if result.err != nil || w.task.scheduler().subscribers.present() {
 		w.unlocked(func() { a.reportOutcome(result.err, retrying, started, finished) })
 	}
 }
 
-// endAttempt follows the report of an attempt. It ends the run, unless retryAt is set.
-func (w *step) endAttempt(a *attempt, finished, retryAt time.Time) {
+// endAttempt follows the report of an attempt. It ends the run, unless next has a time.
+func (w *step) endAttempt(a *attempt, finished time.Time, next retry) {
 	w.task.partition().running--
-	if retryAt.IsZero() {
+	if next.at.IsZero() {
 		w.endRun(a, finished)
 	} else {
-		w.waitForRetry(a, retryAt, finished)
+		w.waitForRetry(a, next, finished)
 	}
 	if w.trigger.needsAsking() {
 		w.askTrigger(w.trigger)
@@ -114,14 +124,17 @@ func (s *taskState) mayRetry() bool {
 }
 
 // waitForRetry lets the next attempt of a run take the place of the one that failed.
-func (s *taskState) waitForRetry(failed *attempt, at, now time.Time) {
+func (s *taskState) waitForRetry(failed *attempt, r retry, now time.Time) {
 	next := newAttempt(s.task, failed.number+1, failed.due)
+	r.attempt = next
 	s.runs.replace(failed, next)
-	s.runs.startWaiting(next, at)
+	s.runs.startWaiting(r)
 	if s.trigger.latestRun == failed {
 		s.trigger.latestRun = next
 	}
-	if failed.interrupted { // The interrupt came while the failure was being reported.
+	// A run that was interrupted while its failure was being reported has no retry. If
+	// OverlapReplace did that, requeue will find it out again and have the failure reported.
+	if failed.stopRequested {
 		s.interrupt(next, now)
 	}
 }
@@ -135,9 +148,10 @@ func (s *taskState) endRun(last *attempt, now time.Time) {
 }
 
 // interrupt tells an executing attempt to stop. If the attempt is a retry that has not
-// started, its run fails at once.
+// started, its run fails at once and has no event.
 func (s *taskState) interrupt(a *attempt, now time.Time) {
 	a.markInterrupted()
+	a.stopRequested = true
 	if !a.waiting {
 		return
 	}

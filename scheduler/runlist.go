@@ -47,9 +47,17 @@ func (l *runList) link(older, newer *attempt) {
 	}
 }
 
-func (l *runList) startWaiting(a *attempt, until time.Time) {
-	a.waiting = true
-	heap.Push(&l.retries, retry{a, until})
+func (l *runList) startWaiting(r retry) {
+	r.attempt.waiting = true
+	heap.Push(&l.retries, r)
+}
+
+// bringForward ends the wait of a retry by the given time.
+func (l *runList) bringForward(a *attempt, to time.Time) {
+	if r := &l.retries[a.retryIndex]; r.at.After(to) {
+		r.at = to
+		heap.Fix(&l.retries, int(a.retryIndex))
+	}
 }
 
 func (l *runList) stopWaiting(a *attempt) {
@@ -64,6 +72,7 @@ func (l *runList) stopWaiting(a *attempt) {
 type retry struct {
 	attempt *attempt
 	at      time.Time
+	cause   error // of the attempt before it
 }
 
 // retryHeap implements heap.Interface. It keeps each attempt's retryIndex up to date.

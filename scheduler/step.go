@@ -28,7 +28,7 @@ func (s *taskState) takeStep() {
 	case stepAskTrigger:
 		w.askTrigger(w.trigger)
 	case stepRetry:
-		w.execute(w.startRetry(), at)
+		w.takeRetry()
 	case stepFire:
 		w.fire()
 	case stepRunNow:
