@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/tickwheel/tickwheel/internal/wheel"
 )
@@ -91,15 +92,14 @@ func newPartitions(s *Scheduler) []partition {
 
 // lockForNewTasks chooses a partition for new tasks, and locks it.
 //
-// A processor stays with the partition that it used last, and moves on if it finds the lock
-// taken. Goroutines that add tasks at the same time thus end up sharing no lock and no cache
-// line, and none waits for a tick. A processor also moves on when its partition has grown by
-// partitionStride tasks, so that the workers of a burst can take from different partitions.
+// A goroutine stays with the partition that it used last, and moves on if it finds the lock
+// taken. Goroutines that add tasks at the same time thus end up sharing no lock, and none waits
+// for a tick. A goroutine also moves on when its partition has grown by partitionStride tasks,
+// so that the workers of a burst can take from different partitions.
 func (s *Scheduler) lockForNewTasks() *partition {
-	p, _ := s.lastUsed.Get().(*partition)
-	if p == nil {
-		p = s.anyPartition()
-	}
+	lastUsed := &s.lastUsed[goroutineHash()%len(s.lastUsed)]
+	first := &s.partitions[lastUsed.Load()]
+	p := first
 	for tries := 1; !p.mu.TryLock(); tries++ {
 		if p = p.next(); tries == len(s.partitions) {
 			p.mu.Lock()
@@ -107,11 +107,19 @@ func (s *Scheduler) lockForNewTasks() *partition {
 		}
 	}
 	if p.tasks%partitionStride == partitionStride-1 {
-		s.lastUsed.Put(p.next())
-	} else {
-		s.lastUsed.Put(p)
+		lastUsed.Store(uint32(p.next().index))
+	} else if p != first {
+		lastUsed.Store(uint32(p.index))
 	}
 	return p
+}
+
+// goroutineHash returns a number that seldom changes for one goroutine and mostly differs between
+// two, from the address of the stack. It is only a hint, and far cheaper than a sync.Pool.
+func goroutineHash() int {
+	const minStack, golden = 2 << 10, 0x9e3779b1 // The second mixes the bits.
+	var local byte
+	return int(uint32(uintptr(unsafe.Pointer(&local))/minStack) * golden >> 16)
 }
 
 func (s *Scheduler) anyPartition() *partition { return &s.partitions[rand.IntN(len(s.partitions))] }

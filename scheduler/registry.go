@@ -3,7 +3,6 @@ package scheduler
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 )
 
@@ -22,7 +21,7 @@ func (r *registry) tracks(t *Task) bool { return r.limit > 0 || t.name() != "" }
 
 // add enters all of the tasks or none.
 func (r *registry) add(tasks []*Task) error {
-	if !slices.ContainsFunc(tasks, r.tracks) {
+	if len(tasks) == 1 && !r.tracks(tasks[0]) {
 		return nil
 	}
 	r.mu.Lock()

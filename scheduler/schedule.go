@@ -56,6 +56,7 @@ func (s *Scheduler) prepare(trig trigger.Trigger, job Job, opts []Option) (*Task
 	return task, nil
 }
 
+// admit makes a prepared task live.
 func (s *Scheduler) admit(t *Task) (*Task, error) {
 	if err := s.admitAll([]*Task{t}); err != nil {
 		return nil, err

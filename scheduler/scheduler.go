@@ -13,7 +13,7 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tickwheel/tickwheel/internal/alarm"
@@ -41,9 +41,9 @@ type Scheduler struct {
 	clock       clock
 
 	partitions  []partition
-	lastUsed    sync.Pool      // holds, for each processor, the *partition that its next task goes to
-	alarm       *alarm.Alarm   // calls tick
-	workers     *workers.Group // calls work
+	lastUsed    [256]atomic.Uint32 // by goroutineHash, the partition for new tasks
+	alarm       *alarm.Alarm       // calls tick
+	workers     *workers.Group     // calls work
 	failureLog  *loglimit.Limiter
 	subscribers subscribers
 	specs       specCache

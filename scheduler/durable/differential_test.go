@@ -237,10 +237,16 @@ func (sc scenario) onScheduler(ctx context.Context, t *rapid.T) scenarioTask {
 		mu.Lock()
 		defer mu.Unlock()
 		lines := job.started()
+		executing := false
 		for _, e := range events {
 			switch e.Kind {
+			case scheduler.EventStart:
+				executing = true
 			case scheduler.EventSuccess, scheduler.EventRetry, scheduler.EventFailure:
-				lines = append(lines, attemptLine(e.at, e.Kind.String(), e.Due, e.Attempt))
+				if executing { // Otherwise it is a dropped retry, which neither journal lists.
+					lines = append(lines, attemptLine(e.at, e.Kind.String(), e.Due, e.Attempt))
+				}
+				executing = false
 			case scheduler.EventSkipped:
 				lines = append(lines, droppedLine("skipped", e.Due))
 			case scheduler.EventMissed:
@@ -288,7 +294,7 @@ func (sc scenario) onNode(ctx context.Context, t *rapid.T, node *durable.Node, k
 				lines = append(lines, droppedLine(string(r.Outcome), r.Due))
 			case r.Outcome != durable.OutcomeInterrupted:
 				lines = append(lines, attemptLine(r.Ended, string(r.Outcome), r.Due, r.Attempt))
-			case r.Node != "": // Without a node it is a dropped retry, for which the scheduler has no event.
+			case r.Node != "": // Without a node it is a dropped retry.
 				lines = append(lines, attemptLine(r.Ended, "failure", r.Due, r.Attempt))
 			}
 		}

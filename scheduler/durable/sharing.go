@@ -27,7 +27,7 @@ func Limit(n int) Option {
 }
 
 // Rate lets n attempts of a handler start in each period, in the whole cluster and evenly spread.
-// No such period sees more than n, plus one, plus what the rate allows in 100ms. The runs that
+// No such period sees more than n, plus one, plus what the rate allows in 150ms. The runs that
 // it holds back wait in the database. It is for [Handle] alone.
 func Rate(n int, per time.Duration) Option {
 	return Option{func(o *options) {

@@ -17,7 +17,7 @@ type Throttle struct {
 }
 
 // rateBurst is for how long a rate saves up the starts that it allows. Nodes claim in batches,
-// and would otherwise fall short of it. The manual states 100ms, which allows for the time
+// and would otherwise fall short of it. The manual states 150ms, which allows for the time
 // between a claim and the call of its handler.
 const rateBurst = 75 * time.Millisecond
 
