@@ -206,8 +206,11 @@ func (a *attempt) resultOf(info scheduler.Info) state.Result {
 func (a *attempt) end(result state.Result) {
 	a.result.Store(&result)
 	a.node.held.stopCounting(a)
-	a.node.mayReport.raise()
-	if a.Limited {
-		a.node.mayClaim.raise() // Its place is free for this node now, though for others only once it is reported.
+	if a.Limited && !closed(a.node.stopping) {
+		// Its place is free for this node at once, and is filled sooner if the claim has the database to itself.
+		a.node.reportAfterClaim.Store(true)
+		a.node.mayClaim.raise()
+	} else {
+		a.node.mayReport.raise()
 	}
 }

@@ -28,6 +28,9 @@ func newDispatcher(n *Node) *dispatcher {
 }
 
 func (d *dispatcher) step() (wait time.Duration) {
+	if d.reportAfterClaim.Swap(false) {
+		defer d.mayReport.raise()
+	}
 	// Nothing tells the node when its scheduler is resumed or has a free worker again.
 	recheck := min(d.poll, maxPoll)
 

@@ -33,6 +33,7 @@ type Node struct {
 	held heldAttempts
 
 	mayClaim, mayReport, mayAnnounce signal
+	reportAfterClaim                 atomic.Bool               // The dispatcher is to raise mayReport after its next step.
 	reportFailed                     atomic.Bool               // The reporter's last transaction failed.
 	heartbeatFailed                  atomic.Pointer[time.Time] // when it last did
 	announcing                       sync.Mutex                // keeps an older announcement from overwriting a newer
