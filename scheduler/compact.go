@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/tickwheel/tickwheel/internal/policy"
 	"github.com/tickwheel/tickwheel/internal/traits"
@@ -162,7 +164,7 @@ func (t *Task) rescheduleCompact(trig trigger.Trigger) bool {
 	}
 	oldZone := t.spec().zone
 	if zone != oldZone {
-		t.sharedSpec.Store(t.spec().inZone(zone))
+		atomic.StorePointer(&t.sharedSpec, unsafe.Pointer(t.spec().inZone(zone)))
 	}
 	t.offset = offset
 	if sameClock := (zone == nil) == (oldZone == nil); !sameClock || !p.postpone(t, instant) {

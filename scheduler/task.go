@@ -18,7 +18,7 @@ type Task struct {
 	entry wheel.Entry // must be the first field, for taskOf
 
 	// These two are read without a lock. Once the task is live, only the spec's zone can change.
-	sharedSpec     atomic.Pointer[spec]
+	sharedSpec     unsafe.Pointer
 	partitionIndex uint8
 
 	// The partition's lock guards the rest, and entry.
@@ -31,15 +31,14 @@ type Task struct {
 }
 
 func newTask(shared *spec, job Job) *Task {
-	t := &Task{job: job}
-	t.sharedSpec.Store(shared)
-	return t
+	// The field is no atomic.Pointer, which could be set only by an atomic store. On fresh memory that is slow.
+	return &Task{job: job, sharedSpec: unsafe.Pointer(shared)}
 }
 
 // taskOf returns the task whose first field is e. A pointer back would make a task larger than 64 bytes.
 func taskOf(e *wheel.Entry) *Task { return (*Task)(unsafe.Pointer(e)) }
 
-func (t *Task) spec() *spec { return t.sharedSpec.Load() }
+func (t *Task) spec() *spec { return (*spec)(atomic.LoadPointer(&t.sharedSpec)) }
 
 func (t *Task) scheduler() *Scheduler { return t.spec().scheduler }
 

@@ -13,10 +13,10 @@
 //
 // A task is one row. Every change locks that row, applies a transition of package state at
 // the database's time, and has package store write the result together with its history.
-// There is no other lock and no leader.
+// Only a handler with a limit or a rate has a lock of its own, and there is no leader.
 //
 // A row says when a node must next look at it: at a due time, a retry or the end of a lease.
 // Nodes claim the rows whose time has passed, so the query that starts a run also recovers it
-// after a crash. On each node, one goroutine claims (dispatcher.go), and another renews leases
-// and records results (reporter.go).
+// after a crash. On each node, one goroutine claims (dispatcher.go) in the order that turns.go
+// decides, and another renews leases and records results (reporter.go).
 package durable
