@@ -66,7 +66,7 @@ func TestACrashInATriggerEndsItsTaskOnly(t *testing.T) {
 		r.noteEvents(EventFailure)
 		r.after(3*second, r.quick("good"))
 		r.until(5 * second)
-		r.want("bad@0s", "bad@1s", "failure 1s@1s", "good@3s")
+		r.want("bad@0s", "failure 1s@1s", "bad@1s", "good@3s")
 		var panicked *PanicError
 		require.ErrorAs(r.t, bad.Info().LastErr, &panicked)
 		require.ErrorAs(r.t, bad.Wait(r.t.Context()), &panicked)

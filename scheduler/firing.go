@@ -62,6 +62,7 @@ func (w *step) startFiring(after time.Time) {
 			}
 			w.catchUp(tr, first, started)
 		},
+		func() { w.endIfTriggerFailed(tr) }, // The run that was due still has its first attempt.
 		func() {
 			if w.mayStillStart() {
 				w.execute(first, due)
@@ -70,7 +71,6 @@ func (w *step) startFiring(after time.Time) {
 			w.undoStartRun(first, lastRun, w.now)
 			tr.rewind(&before, w.now)
 		},
-		func() { w.endIfTriggerFailed(tr) }, // This comes last, since no attempt starts once a task has ended.
 	)
 }
 
@@ -78,7 +78,7 @@ func (w *step) startFiring(after time.Time) {
 // began. One can come while it calls the trigger, or the subscribers of a gap.
 func (s *taskState) mayStillStart() bool {
 	if s.task.ended() {
-		return s.task.ending == endedNormally // Cancel has told its caller that it came too late.
+		return s.task.ending == endedNormally // The trigger has failed, or Cancel has told its caller that it came too late.
 	}
 	return !s.pausedEitherWay() || s.task.partition().closed // Shutdown is waiting for this one-shot.
 }

@@ -119,9 +119,7 @@ func (s *taskState) planRetry(a *attempt, result *outcome, now time.Time) time.T
 	return at
 }
 
-func (s *taskState) mayRetry() bool {
-	return !s.task.ended() && !s.task.partition().closed && s.trigger.failure == nil
-}
+func (s *taskState) mayRetry() bool { return !s.task.ended() && !s.task.partition().closed }
 
 // waitForRetry lets the next attempt of a run take the place of the one that failed.
 func (s *taskState) waitForRetry(failed *attempt, r retry, now time.Time) {
