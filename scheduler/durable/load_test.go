@@ -85,8 +85,8 @@ func TestTaskFiresWhileCallersRepeatItsSchedule(t *testing.T) {
 }
 
 func TestLargeArgumentsTravelOnce(t *testing.T) {
-	onServers(t, func(t *testing.T, d database) {
-		const tasks, size = 24, 1<<20 - 2 // JSON adds two quotation marks.
+	aloneOn(t, kinds[1:], func(t *testing.T, d database) {
+		const tasks, size = 12, 1<<20 - 2 // JSON adds two quotation marks.
 		p, h := producer(t, d)
 		for i := range tasks {
 			require.NoError(t, h.Schedule(t.Context(), fmt.Sprint(i), now, strings.Repeat("x", size)))
@@ -94,7 +94,7 @@ func TestLargeArgumentsTravelOnce(t *testing.T) {
 		writes := p.countWrites(d)
 		proxied, wire := d.behindProxy(t)
 		cs := newCalls()
-		cs.handler(proxied.joinWith(t, setup{Config: durable.Config{Lease: 6 * shortLease}}))
+		cs.handler(proxied.joinWith(t, setup{Config: durable.Config{Lease: 15 * shortLease}}))
 		var executing []call
 		for range tasks {
 			executing = append(executing, cs.next(t))

@@ -256,7 +256,7 @@ func TestNodeThatCannotWaitDoesNotMigrateBesideAnother(t *testing.T) {
 }
 
 func TestNodesMigrateVersion1AtOnce(t *testing.T) {
-	onEveryStore(t, func(t *testing.T, d database) {
+	aloneOn(t, kinds, func(t *testing.T, d database) {
 		const copies = 3000
 		f := readVersion1(t, d.Kind)
 		for i := range copies {

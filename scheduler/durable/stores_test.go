@@ -36,6 +36,14 @@ func onServers(t *testing.T, test func(*testing.T, database)) {
 	onStores(t, kinds[1:], test)
 }
 
+// aloneOn is for a test that needs the processors to itself, as the node's own timeouts would
+// otherwise fail it under the race detector.
+func aloneOn(t *testing.T, kinds []string, test func(*testing.T, database)) {
+	for _, kind := range kinds {
+		t.Run(kind, func(t *testing.T) { test(t, newDatabase(t, kind)) })
+	}
+}
+
 func onStores(t *testing.T, kinds []string, test func(*testing.T, database)) {
 	t.Parallel()
 	for _, kind := range kinds {
